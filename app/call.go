@@ -45,6 +45,7 @@ type call struct {
 	conn       *connection
 	alone      bool
 	sentAt     time.Time
+	strikes    int  // the server's count at that time
 	answered   bool // late
 	forgetAt   time.Time
 	progress   chan domain.Progress // nil without a callback
@@ -62,10 +63,10 @@ func (s *server) callTool(ctx context.Context, name string, args json.RawMessage
 	var raw json.RawMessage
 	for err = errJudgeAgain; errors.Is(err, errJudgeAgain); {
 		if c.tool, err = s.lookUp(name); err != nil {
-			return nil, c.inDoubt(err)
+			break
 		}
 		if err = c.passGate(ctx, args, options.Approver); err != nil {
-			return nil, c.inDoubt(err)
+			break
 		}
 		if c.tool != nil && c.tool.Utility != "" {
 			return Client{server: s}.runUtility(ctx, c.tool, args, opts)
@@ -73,7 +74,7 @@ func (s *server) callTool(ctx context.Context, name string, args json.RawMessage
 		raw, err = c.run(ctx, ports.Request{Method: ports.CallTool, Arguments: args, Meta: options.Meta, OnLog: s.masked(options.OnLog)}, options.OnProgress)
 	}
 	if err != nil {
-		return nil, err
+		return nil, c.inDoubt(err)
 	}
 	if c.toolFailed {
 		raw = s.output.masker().JSON(raw)

@@ -103,10 +103,11 @@ func TestOrderAndOverlap(t *testing.T) {
 		leaver := r.beginUnder(r.cancelAfter(second), write, job{ID: "b"})
 		r.begin(write, job{ID: "c", Take: second})
 		r.fails(r.call(write, job{}), domain.ErrUnavailable, "(settings.limits.queued_calls). Try again later")
-		assert.Equal(r, domain.Counts{Starts: 1, Calls: 3, Running: 1, Waiting: 2}, r.status().Counts)
+		assert.Equal(r, domain.Counts{Starts: 1, Calls: 4, Failures: 1, Running: 1, Waiting: 2}, r.status().Counts)
+		r.succeeds(r.call(read, job{ID: "r"})) // it need not wait
 		r.fails(<-leaver, context.Canceled, "did not run")
 		r.succeeds(r.call(write, job{ID: "d"}))
-		r.ran("a@0s c@1m0s d@1m1s")
+		r.ran("a@0s r@0s c@1m0s d@1m1s")
 	})
 }
 

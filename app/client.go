@@ -119,7 +119,8 @@ func (c Client) send(ctx context.Context, req ports.Request, needs func(domain.C
 	}
 	call := c.server.newCall(string(req.Method), options)
 	call.needs, req.Meta = needs, options.Meta
-	return call.run(ctx, req, options.OnProgress)
+	raw, err := call.run(ctx, req, options.OnProgress)
+	return raw, call.inDoubt(err)
 }
 
 // listKind says how one of a server's lists is asked for.

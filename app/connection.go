@@ -31,7 +31,6 @@ type connection struct {
 	lost       *domain.Fault
 	placed     bool // in the host's room
 	checking   bool // it was launched only to check the cached tools
-	struck     bool // its loss has been counted by the breaker
 	health     domain.Health
 	probing    bool
 	refresh    domain.Refresh

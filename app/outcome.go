@@ -12,33 +12,43 @@ import (
 // or its caller gets the error returned. ctx is the call's own context, which
 // its time limits end.
 func (s *server) finish(ctx, callerCtx context.Context, c *call, err error) (again bool, _ error) {
-	if err == nil {
-		outcome := domain.Succeeded
-		if c.toolFailed {
-			outcome = domain.ToolFailed
-		}
-		s.complete(c, outcome)
-		return false, nil
-	}
-	if errors.Is(err, errReloaded) {
-		s.release(c, false)
-		s.enqueue(c, 0)
-		return true, nil
-	}
-	if refusal, ok := errors.AsType[*domain.RPCError](err); ok {
+	refusal, refused := errors.AsType[*domain.RPCError](err)
+	switch {
+	case err == nil && c.toolFailed:
+		s.complete(c, domain.ToolFailed)
+	case err == nil:
+		s.complete(c, domain.Succeeded)
+	case refused:
 		s.complete(c, domain.Refused)
 		s.counts.Failures++
 		masker := s.output.masker()
-		return false, &domain.RPCError{Code: refusal.Code, Message: masker.Text(refusal.Message), Data: masker.JSON(refusal.Data)}
+		err = &domain.RPCError{Code: refusal.Code, Message: masker.Text(refusal.Message), Data: masker.JSON(refusal.Data)}
+	case errors.Is(err, errReloaded):
+		s.release(c, false)
+		again, err = true, nil
+	case s.absorb(c, err, ctx.Err() != nil):
+		again, err = true, nil
+	default:
+		var outcome domain.Outcome
+		outcome, err = s.failure(ctx, callerCtx, c, err)
+		s.counts.Failures++
+		s.record(c, outcome)
 	}
+	if again {
+		s.requeue(c)
+	}
+	return again, err
+}
 
-	fault, conn := domain.FaultOf(err), c.conn
+// absorb draws the consequences of a fault for the connection and the call, and
+// reports whether the call may be sent again.
+func (s *server) absorb(c *call, err error, gaveUp bool) (again bool) {
+	fault := domain.FaultOf(err)
 	if fault.ConnectionLost {
-		conn.lose(err)
+		c.conn.lose(err)
 	}
-	gaveUp := ctx.Err() != nil
 	if !gaveUp && !fault.Answered {
-		conn.suspect()
+		c.conn.suspect()
 	}
 	s.hold(fault)
 	// A call may be refused once and cut once, as when its server restarts under it.
@@ -48,55 +58,49 @@ func (s *server) finish(ctx, callerCtx context.Context, c *call, err error) (aga
 	}
 	c.mayHaveRun = c.mayHaveRun || !fault.NotRun
 	s.release(c, gaveUp && !fault.NotRun)
-	if !gaveUp && !spent && fault.MaySendAgain(c.readOnly(), s.spec().Policy.Trust) {
-		s.enqueue(c, 0)
-		return true, nil
-	}
-
-	s.counts.Failures++
-	failure := &domain.CallError{Name: c.name, Kind: domain.ErrUnavailable, RetryAt: fault.HoldUntil(s.now)}
-	strike := false
-	switch {
-	case callerCtx.Err() != nil:
-		if errors.Is(callerCtx.Err(), context.DeadlineExceeded) {
-			conn.suspect()
-		}
-		if failure.Cause = callerCtx.Err(); !c.mayHaveRun {
-			s.record(c, domain.Inconclusive)
-			return false, cancelled(callerCtx, c.name)
-		}
-	case gaveUp:
-		conn.suspect()
-		failure.Cause, strike = context.Cause(ctx), !conn.lastHeard().After(c.sentAt)
-	case s.life.Leaving == domain.StopShut:
-		failure.Cause = domain.ErrClosed
-	default:
-		// By now the output may be the next process's, so a loss is told as it was noted.
-		cause := conn.lost
-		if cause == nil || !fault.ConnectionLost {
-			cause = s.output.explain(err)
-		}
-		failure.Cause = fmt.Errorf("server %q: %w", s.id.Server, cause)
-		// One crash is one strike, however many calls it takes down. Those to a
-		// remote server break one by one, before the connection is known to be lost.
-		strike = !fault.Answered && fault.Kind == domain.Transient && !conn.struck && !c.sentAt.Before(s.struckAt)
-		if strike {
-			s.struckAt = s.now
-		}
-		conn.struck = conn.struck || fault.ConnectionLost
-	}
-	if !c.mayHaveRun && fault.Kind == domain.Transient && s.life.Leaving != domain.StopShut {
-		failure.Cause = fmt.Errorf("%w. Try again later", failure.Cause)
-	}
-	if strike {
-		s.record(c, domain.TransportFailed)
-	} else {
-		s.record(c, domain.Inconclusive)
-	}
-	return false, c.inDoubt(failure)
+	return !gaveUp && !spent && fault.MaySendAgain(c.readOnly(), s.spec().Policy.Trust)
 }
 
-// inDoubt makes a failure say that the call may have run, if any sending of it may have.
+// failure says what a call's last fault means to the breaker and to the caller.
+func (s *server) failure(ctx, callerCtx context.Context, c *call, err error) (domain.Outcome, error) {
+	fault, conn, outcome := domain.FaultOf(err), c.conn, domain.Inconclusive
+	var cause error
+	switch {
+	case callerCtx.Err() != nil:
+		if cause = callerCtx.Err(); errors.Is(cause, context.DeadlineExceeded) {
+			conn.suspect()
+		}
+		if !c.mayHaveRun {
+			return outcome, cancelled(callerCtx, c.name)
+		}
+	case ctx.Err() != nil:
+		conn.suspect()
+		if cause = context.Cause(ctx); !conn.lastHeard().After(c.sentAt) {
+			outcome = domain.TransportFailed
+		}
+	case s.life.Leaving == domain.StopShut:
+		cause = domain.ErrClosed
+	default:
+		// By now the output may be the next process's, so a loss is told as it was noted.
+		lost := conn.lost
+		if lost == nil || !fault.ConnectionLost {
+			lost = s.output.explain(err)
+		}
+		cause = fmt.Errorf("server %q: %w", s.id.Server, lost)
+		// One crash is one strike, however many calls it takes down.
+		if !fault.Answered && fault.Kind == domain.Transient && c.strikes == s.strikes {
+			outcome = domain.TransportFailed
+			s.strikes++
+		}
+	}
+	if !c.mayHaveRun && fault.Kind == domain.Transient && s.life.Leaving != domain.StopShut {
+		cause = fmt.Errorf("%w. Try again later", cause)
+	}
+	return outcome, &domain.CallError{Name: c.name, Kind: domain.ErrUnavailable, Cause: cause, RetryAt: fault.HoldUntil(s.now)}
+}
+
+// inDoubt makes a failure say that the call may have run, if any sending of it
+// may have. Every error passes it on its way to the caller.
 func (c *call) inDoubt(err error) error {
 	if failure, ok := errors.AsType[*domain.CallError](err); ok && c.mayHaveRun {
 		failure.Kind = domain.ErrOutcomeUnknown

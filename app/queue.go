@@ -17,20 +17,31 @@ type queue struct {
 	running []*call
 	// abandoned calls were given up by their callers, but may still be running.
 	abandoned []*call
-	laneTaken bool      // by a call that runs alone
-	struckAt  time.Time // when a broken call last counted against the breaker
+	laneTaken bool    // by a call that runs alone
+	strikes   int     // the broken calls that have counted against the breaker
+	judged    outlook // under which the waiting calls were last decided
+}
+
+// An outlook is all that a waiting call's fate depends on, but for the lane and
+// the time. The zero value differs from every real one.
+type outlook struct {
+	state     domain.State
+	leaving   domain.StopReason
+	entry     *entry
+	tools     *domain.Toolset
+	holdUntil time.Time
+	removed   bool
+}
+
+func (s *server) outlook() outlook {
+	return outlook{s.life.State, s.life.Leaving, s.spec(), s.known.Load(), s.holdUntil, s.removed()}
 }
 
 // admit takes a call past the breaker and into the queue, or refuses it.
 func (s *server) admit(c *call) {
 	c.conn, c.decided, c.refusal, c.waitEnds = nil, nil, nil, time.Time{}
-	switch limit := s.host.settings.Limits.QueuedCalls; {
-	case !s.worthWaitingFor(c):
+	if !s.worthWaitingFor(c) {
 		c.refusal = s.unavailable(c.name)
-		return
-	case len(s.waiting) >= limit:
-		cause := fmt.Errorf("%d calls are already waiting for server %q (settings.limits.queued_calls). Try again later", limit, s.id.Server)
-		c.refusal = &domain.CallError{Name: c.name, Kind: domain.ErrUnavailable, Cause: cause}
 		return
 	}
 	var open error
@@ -40,8 +51,13 @@ func (s *server) admit(c *call) {
 	}
 	s.counts.Calls++
 	// Whatever waits ahead of it waits for the lane, so a call that can run overtakes nothing.
-	if !s.decide(c) {
-		s.enqueue(c, len(s.waiting))
+	switch limit := s.host.settings.Limits.QueuedCalls; {
+	case s.decide(c):
+	case len(s.waiting) >= limit:
+		cause := fmt.Errorf("%d calls are already waiting for server %q (settings.limits.queued_calls). Try again later", limit, s.id.Server)
+		s.refuse(c, &domain.CallError{Name: c.name, Kind: domain.ErrUnavailable, Cause: cause})
+	default:
+		c.decided, s.waiting = make(chan struct{}), append(s.waiting, c)
 	}
 }
 
@@ -52,9 +68,10 @@ func (s *server) worthWaitingFor(c *call) bool {
 	return s.closing == nil && (!s.life.OutOfService() || judged && s.life.WakesOnDemand(s.now))
 }
 
-func (s *server) enqueue(c *call, position int) {
+// requeue puts a call that is to be sent again ahead of all others.
+func (s *server) requeue(c *call) {
 	c.conn, c.decided = nil, make(chan struct{})
-	s.waiting = slices.Insert(s.waiting, position, c)
+	s.waiting, s.judged = slices.Insert(s.waiting, 0, c), outlook{}
 }
 
 // dispatch wakes the server for its waiting calls, and decides those that it can.
@@ -62,16 +79,21 @@ func (s *server) dispatch() {
 	if s.life.Leaving == domain.StopRestart || s.life.State != domain.Ready {
 		s.forgetAbandoned(func(*call) bool { return true })
 	}
-	if len(s.waiting) == 0 {
-		return
-	}
-	s.waiting = slices.DeleteFunc(s.waiting, func(c *call) bool {
-		decided := s.decide(c)
-		if decided {
-			close(c.decided)
+	decided := func(c *call) bool {
+		if !s.decide(c) {
+			return false
 		}
-		return decided
-	})
+		close(c.decided)
+		return true
+	}
+	for len(s.waiting) > 0 && s.judged != s.outlook() {
+		s.judged = s.outlook()
+		s.waiting = slices.DeleteFunc(s.waiting, decided)
+	}
+	// Only the lane can have come free, so a long queue costs a call no more than a short one.
+	for len(s.waiting) > 0 && !s.laneTaken && decided(s.waiting[0]) {
+		s.waiting[0], s.waiting = nil, s.waiting[1:]
+	}
 }
 
 // decide gives the call the connection or a refusal, or reports that it must wait.
@@ -131,7 +153,7 @@ func (s *server) grant(c *call) (decided bool) {
 		return false
 	}
 	s.laneTaken = s.laneTaken || c.alone
-	c.conn, c.sentAt = s.conn, s.now
+	c.conn, c.sentAt, c.strikes = s.conn, s.now, s.strikes
 	s.running = append(s.running, c)
 	s.step(domain.CallBegan, nil)
 	return true
@@ -155,7 +177,7 @@ func (s *server) withdraw(c *call, refusal error) {
 }
 
 func (s *server) refuse(c *call, refusal error) {
-	c.refusal = c.inDoubt(refusal)
+	c.refusal = refusal
 	s.counts.Failures++
 	s.record(c, domain.Inconclusive)
 }
@@ -191,8 +213,9 @@ func (s *server) forgetAbandoned(over func(*call) bool) {
 }
 
 // expireCalls ends the running and abandoned calls whose time is up, and sets
-// the timer for the others.
+// the timer for the others. It leaves the waiting ones to the next dispatch.
 func (s *server) expireCalls() {
+	s.judged = outlook{}
 	for _, c := range s.running {
 		if expiry := c.clock.Expiry(s.now); expiry != nil {
 			c.cancel(expiry)

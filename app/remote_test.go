@@ -202,6 +202,30 @@ func TestRemoteStrikes(t *testing.T) {
 	})
 }
 
+func TestAReadThatWasCutStaysInDoubt(t *testing.T) {
+	for name, meanwhile := range map[string]func(*rig){
+		"its server is removed": func(r *rig) { r.succeeds(r.reload("s")) },
+		"the breaker opens": func(r *rig) {
+			r.succeeds(r.call(write, job{End: failTool}))
+		},
+	} {
+		scenario(t, "if, while its second try is approved, "+name, func(r *rig) {
+			r.s.Policy.Breaker = domain.BreakerRule{Threshold: 1, ToolErrors: true}
+			r.deps.Approver = r.approver(func(context.Context, domain.ApprovalRequest) (domain.Decision, error) {
+				meanwhile(r)
+				return domain.AllowOnce, nil
+			})
+			n := r.startRemote(domain.StreamableHTTP)
+			n.set(errCut, second)
+			call := r.begin(read, job{})
+			n.set(nil, 0)
+			r.s.Policy.Approval.Always = []string{"read"}
+			r.succeeds(r.reload())
+			r.fails(<-call, domain.ErrOutcomeUnknown, "may have run")
+		})
+	}
+}
+
 func TestRemotePauses(t *testing.T) {
 	scenario(t, "later calls wait for a short one", func(r *rig) {
 		n := r.startRemote(domain.StreamableHTTP)
