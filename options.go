@@ -141,6 +141,11 @@ func CallMeta(key string, value json.RawMessage) CallOption {
 	}
 }
 
+// CallRoots supplies roots for one call, on a host without [WithRoots]. Only a
+// trusted server of revision 2026-07-28 is offered them: an older one would keep
+// them for all its callers.
+func CallRoots(roots Roots) CallOption { return func(o *ports.CallOptions) { o.Roots = roots } }
+
 // CallApprover replaces the host's approver for one call.
 func CallApprover(approver Approver) CallOption {
 	return func(o *ports.CallOptions) { o.Approver = approver }

@@ -71,7 +71,7 @@ func (s *server) callTool(ctx context.Context, name string, args json.RawMessage
 		if c.tool != nil && c.tool.Utility != "" {
 			return Client{server: s}.runUtility(ctx, c.tool, args, opts)
 		}
-		raw, err = c.run(ctx, ports.Request{Method: ports.CallTool, Arguments: args, Meta: options.Meta, OnLog: s.masked(options.OnLog)}, options.OnProgress)
+		raw, err = c.run(ctx, ports.Request{Method: ports.CallTool, Arguments: args}, options)
 	}
 	if err != nil {
 		return nil, c.inDoubt(err)
@@ -136,8 +136,9 @@ func (s *server) newCall(name string, options ports.CallOptions) *call {
 
 // run takes the request through the queue. The progress callback runs in the
 // caller's goroutine, where it can hold up no one else.
-func (c *call) run(ctx context.Context, req ports.Request, onProgress func(domain.Progress)) (json.RawMessage, error) {
-	if onProgress == nil {
+func (c *call) run(ctx context.Context, req ports.Request, options ports.CallOptions) (json.RawMessage, error) {
+	req.Meta, req.OnLog, req.Roots = options.Meta, c.server.masked(options.OnLog), c.ownRoots(options.Roots)
+	if options.OnProgress == nil {
 		return c.queueAndSend(ctx, req)
 	}
 	var sender sync.WaitGroup
@@ -155,7 +156,7 @@ func (c *call) run(ctx context.Context, req ports.Request, onProgress func(domai
 		close(reports)
 	})
 	for report := range reports {
-		onProgress(report)
+		options.OnProgress(report)
 	}
 	return raw, err
 }

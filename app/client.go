@@ -118,8 +118,8 @@ func (c Client) send(ctx context.Context, req ports.Request, needs func(domain.C
 		return nil, &domain.CallError{Name: string(req.Method), Kind: domain.ErrInvalidArguments, Cause: err}
 	}
 	call := c.server.newCall(string(req.Method), options)
-	call.needs, req.Meta = needs, options.Meta
-	raw, err := call.run(ctx, req, options.OnProgress)
+	call.needs = needs
+	raw, err := call.run(ctx, req, options)
 	return raw, call.inDoubt(err)
 }
 

@@ -32,9 +32,21 @@ func (s *server) offers(ctx context.Context) ports.Offers {
 }
 
 func (c *connection) Roots(ctx context.Context) ([]domain.Root, error) {
+	return c.server.listRoots(ctx, ctx, c.server.host.deps.Roots)
+}
+
+// ownRoots returns what answers for the roots that came with the call, or nil if they are not to be offered.
+func (c *call) ownRoots(roots ports.Roots) func(context.Context) ([]domain.Root, error) {
 	s := c.server
-	return inquire(ctx, ctx, s, "listing roots", rootsTimeout, func(ctx context.Context) ([]domain.Root, error) {
-		return s.host.deps.Roots.Roots(ctx, s.id)
+	if roots == nil || s.host.deps.Roots != nil || !s.spec().Policy.Trust.Full() {
+		return nil
+	}
+	return func(ctx context.Context) ([]domain.Root, error) { return s.listRoots(c.ctx, ctx, roots) }
+}
+
+func (s *server) listRoots(caller, waiting context.Context, roots ports.Roots) ([]domain.Root, error) {
+	return inquire(caller, waiting, s, "listing roots", rootsTimeout, func(ctx context.Context) ([]domain.Root, error) {
+		return roots.Roots(ctx, s.id)
 	})
 }
 

@@ -157,7 +157,7 @@ func (p *Profile) Tool(ctx context.Context, name string) (domain.Tool, error) {
 		}
 		c := s.newCall(name, ports.CallOptions{})
 		c.isTool, c.lookOnly = true, true
-		if _, err := c.run(ctx, ports.Request{}, nil); !errors.Is(err, errJudgeAgain) {
+		if _, err := c.run(ctx, ports.Request{}, ports.CallOptions{}); !errors.Is(err, errJudgeAgain) {
 			return domain.Tool{}, err
 		}
 	}

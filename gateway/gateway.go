@@ -52,6 +52,10 @@ type Options struct {
 	// through a local proxy does. Refusing those stops DNS rebinding, so set it
 	// only behind authentication.
 	AllowAnyHost bool
+	// TrustRoots passes on the roots of HTTP clients, as those of stdio and
+	// in-process clients always are. A server may take roots as leave to work
+	// there, so set it only if the clients have the rights of the host's own user.
+	TrustRoots bool
 	// IdleTimeout ends an HTTP session that has no request or stream open. The default is 30 minutes.
 	IdleTimeout time.Duration
 	// MaxClients bounds what [Gateway.Clients] counts, and apart from that the

@@ -88,6 +88,17 @@ func (caller) Elicit(ctx context.Context, question mcpvisor.Elicitation) (mcpvis
 	return result, err
 }
 
+// Roots is asked only under a request that has offered them.
+func (caller) Roots(ctx context.Context, _ mcpvisor.ServerID) ([]mcpvisor.Root, error) {
+	answer, err := ctx.Value(requestKey{}).(*request).ask(ctx, "", "roots/list", []byte("{}"))
+	if err != nil {
+		return nil, err
+	}
+	var roots []mcpvisor.Root
+	err = json.Unmarshal(rawjson.Member(answer, "roots"), &roots)
+	return roots, err
+}
+
 // Approve never allows more than the one call, since the host would extend that to all clients.
 func (c caller) Approve(ctx context.Context, req mcpvisor.ApprovalRequest) (mcpvisor.Decision, error) {
 	if r, _ := ctx.Value(requestKey{}).(*request); r == nil || !r.elicits(false) {

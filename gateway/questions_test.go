@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -58,11 +59,41 @@ func TestQuestionsReachTheCallerAlone(t *testing.T) {
 		clients.Wait()
 		assert.ElementsMatch(t, []string{"ann", "ann", "bob", "bob"}, ledger.Entries("write"), "each call runs once")
 
-		mute := s.connect(t, w, nil)
+		mute := s.connect(t, w, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 		answer, _ := call(t, mute, "old__write", args{Ask: form}.JSON())
 		assert.Equal(t, "decline", at(answer, "action"))
 		meta, _ := call(t, mute, "new__read", args{Show: "meta"}.JSON())
 		assert.Equal(t, "{}", at(meta, mcp.MetaKeyClientCapabilities))
+	})
+}
+
+type hostRoots struct{}
+
+func (hostRoots) Roots(context.Context, mcpvisor.ServerID) ([]mcpvisor.Root, error) {
+	return []mcpvisor.Root{{URI: "file:///host"}}, nil
+}
+
+func TestRootsGoWithOneCall(t *testing.T) {
+	everyWay(t, func(t *testing.T, w way) {
+		stateless := options{Stateless: true}
+		servers := rig.Servers{"new": local(stateless), "old": local(options{}), "stranger": untrusted(stateless)}
+		rootsAt := func(s site, tool, uri string) string {
+			client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+			client.AddRoots(&mcp.Root{URI: uri})
+			answer, _ := call(t, s.connectClient(t, w, client), tool, args{Ask: `{"method":"roots/list","params":{}}`}.JSON())
+			return at(strings.Trim(at(answer, "roots"), "[]"), "uri")
+		}
+		s := serve(t, servers, gateway.Options{TrustRoots: true})
+		assert.Equal(t, "file:///ann", rootsAt(s, "new__read", "file:///ann"))
+		assert.Equal(t, "file:///bob", rootsAt(s, "new__read", "file:///bob"))
+		assert.NotContains(t, rootsAt(s, "old__read", "file:///ann"), "ann", "it would keep them for all")
+		assert.NotContains(t, rootsAt(s, "stranger__read", "file:///ann"), "ann")
+
+		s = serve(t, servers, gateway.Options{TrustRoots: true}, mcpvisor.WithRoots(hostRoots{}))
+		assert.Equal(t, "file:///host", rootsAt(s, "new__read", "file:///ann"))
+
+		s = serve(t, servers, gateway.Options{})
+		assert.Equal(t, !w.http, strings.Contains(rootsAt(s, "new__read", "file:///ann"), "ann"))
 	})
 }
 

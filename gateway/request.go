@@ -68,6 +68,15 @@ func (r *request) capability(name string) []byte {
 	return nil
 }
 
+func (r *request) offersRoots() bool {
+	return (r.client.stream || r.client.gateway.opts.TrustRoots) && r.capability("roots") != nil
+}
+
+// mayBeAsked reports whether the client can answer any question.
+func (r *request) mayBeAsked() bool {
+	return r.capability("elicitation") != nil || r.capability("sampling") != nil || r.offersRoots()
+}
+
 // callOptions pass on the request's _meta, but for what describes the client's own connection.
 func (r *request) callOptions() []mcpvisor.CallOption {
 	capabilities := r.capabilities
@@ -77,6 +86,9 @@ func (r *request) callOptions() []mcpvisor.CallOption {
 	// With the capabilities, a stateless server knows what not to ask this client.
 	opts := []mcpvisor.CallOption{
 		mcpvisor.CallMeta(mcp.MetaKeyClientCapabilities, capabilities), mcpvisor.CallApprover(caller{}), mcpvisor.OnLog(r.reportLog),
+	}
+	if r.offersRoots() {
+		opts = append(opts, mcpvisor.CallRoots(caller{}))
 	}
 	for name, value := range rawjson.Members(r.meta) {
 		switch string(name) {

@@ -45,9 +45,9 @@ type site struct {
 	url  string
 }
 
-func serve(t *testing.T, servers rig.Servers, opts gateway.Options) site {
+func serve(t *testing.T, servers rig.Servers, opts gateway.Options, hostOpts ...mcpvisor.Option) site {
 	t.Helper()
-	host := rig.Host(t, mcpvisor.Config{Servers: servers}, gateway.HostOptions()...)
+	host := rig.Host(t, mcpvisor.Config{Servers: servers}, append(gateway.HostOptions(), hostOpts...)...)
 	opts.Logger = slog.New(slog.NewTextHandler(t.Output(), nil))
 	g := gateway.New(host, opts)
 	server := httptest.NewServer(g)
@@ -79,13 +79,18 @@ func everyWay(t *testing.T, test func(*testing.T, way)) {
 
 func (s site) connect(t *testing.T, w way, opts *mcp.ClientOptions) *mcp.ClientSession {
 	t.Helper()
+	return s.connectClient(t, w, mcp.NewClient(&mcp.Implementation{Name: "test"}, opts))
+}
+
+func (s site) connectClient(t *testing.T, w way, client *mcp.Client) *mcp.ClientSession {
+	t.Helper()
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: s.url}
 	if !w.http {
 		var err error
 		transport, err = s.Connect(t.Context())
 		require.NoError(t, err)
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, opts).Connect(context.WithoutCancel(t.Context()), transport, &mcp.ClientSessionOptions{ProtocolVersion: w.revision})
+	session, err := client.Connect(context.WithoutCancel(t.Context()), transport, &mcp.ClientSessionOptions{ProtocolVersion: w.revision})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	require.Equal(t, w.revision, session.InitializeResult().ProtocolVersion)

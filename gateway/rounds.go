@@ -47,7 +47,7 @@ func (g *Gateway) answer(r *request, m method) ([]byte, error) {
 			return nil, err
 		}
 		return g.attend(f, r)
-	case !r.stateless || !m.asks || r.capability("elicitation") == nil && r.capability("sampling") == nil:
+	case !r.stateless || !m.asks || !r.mayBeAsked():
 		return m.run(context.WithValue(r.ctx, requestKey{}, r), r)
 	}
 

@@ -117,6 +117,8 @@ type Request struct {
 	Watcher Watcher
 	// OnLog, if set, gets the parameters of each log entry on the request's own stream.
 	OnLog func(params json.RawMessage)
+	// Roots, if set, is offered with this request alone, in the revisions that can do that.
+	Roots func(ctx context.Context) ([]domain.Root, error)
 }
 
 // A Watcher follows one request. It gets the server's own requests only when

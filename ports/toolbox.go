@@ -32,4 +32,6 @@ type CallOptions struct {
 	Meta map[string]json.RawMessage
 	// Approver replaces the host's.
 	Approver Approver
+	// Roots answers a trusted server that asks within the call, if the host has no roots.
+	Roots Roots
 }

@@ -29,6 +29,8 @@ type inquiry struct {
 	params [][]byte
 	// keys are the names of those, if they came in a result.
 	keys []string
+	// roots are those that the call has offered, if any.
+	roots func(context.Context) ([]domain.Root, error)
 }
 
 // serve passes one of an old server's requests to the SDK.
@@ -92,7 +94,7 @@ func (l *link) inquiryOf(ctx context.Context, id jsonrpc.ID) (q inquiry) {
 		return l.incoming[id]
 	}
 	if ex := exchangeOf(ctx); ex != nil {
-		q = inquiry{cause: ex.request.Watcher, params: inputParams(ex.last.result)}
+		q = inquiry{cause: ex.request.Watcher, params: inputParams(ex.last.result), roots: ex.request.Roots}
 		for key := range rawjson.Members(rawjson.Member(ex.last.result, "inputRequests")) {
 			q.keys = append(q.keys, string(key))
 		}
@@ -125,8 +127,10 @@ func (s *Session) handle(next mcp.MethodHandler) mcp.MethodHandler {
 
 		var result []byte
 		switch q, offers := s.link.inquiryOf(ctx, req.GetID()), s.target.Offers; {
+		case method == "roots/list" && q.roots != nil:
+			result, err = listRoots(ctx, q.roots)
 		case method == "roots/list" && offers.Roots:
-			result, err = s.listRoots(ctx)
+			result, err = listRoots(ctx, s.target.Observer.Roots)
 		case method == "sampling/createMessage" && offers.Sampling:
 			result, err = q.sample(ctx, req.GetParams().(*mcp.CreateMessageWithToolsParams))
 		case method == "elicitation/create" && offers.Elicitation:
@@ -168,20 +172,26 @@ func (s *Session) capabilities() *mcp.ClientCapabilities {
 	return &offered
 }
 
-// offeredWithin returns the host's capabilities, without the questions that a caller says it cannot answer.
+// offeredWith returns the host's capabilities for one request: with its own
+// roots, and without the questions that its caller says it cannot answer.
 //
 //nolint:staticcheck // See handle.
-func (s *Session) offeredWithin(callers []byte) any {
+func (s *Session) offeredWith(req ports.Request) any {
 	offered := s.capabilities()
-	if sampling := rawjson.Member(callers, "sampling"); sampling == nil {
-		offered.Sampling = nil
-	} else if offered.Sampling != nil && rawjson.Member(sampling, "tools") == nil {
-		offered.Sampling.Tools = nil
+	if req.Roots != nil {
+		offered.RootsV2 = &mcp.RootCapabilities{}
 	}
-	if elicitation := rawjson.Member(callers, "elicitation"); elicitation == nil {
-		offered.Elicitation = nil
-	} else if offered.Elicitation != nil && rawjson.Member(elicitation, "url") == nil {
-		offered.Elicitation.URL = nil
+	if callers, declared := req.Meta[mcp.MetaKeyClientCapabilities]; declared {
+		if sampling := rawjson.Member(callers, "sampling"); sampling == nil {
+			offered.Sampling = nil
+		} else if offered.Sampling != nil && rawjson.Member(sampling, "tools") == nil {
+			offered.Sampling.Tools = nil
+		}
+		if elicitation := rawjson.Member(callers, "elicitation"); elicitation == nil {
+			offered.Elicitation = nil
+		} else if offered.Elicitation != nil && rawjson.Member(elicitation, "url") == nil {
+			offered.Elicitation.URL = nil
+		}
 	}
 	// The SDK's own type always encodes roots.
 	return struct {
@@ -191,8 +201,8 @@ func (s *Session) offeredWithin(callers []byte) any {
 	}{offered.RootsV2, offered.Sampling, offered.Elicitation}
 }
 
-func (s *Session) listRoots(ctx context.Context) ([]byte, error) {
-	roots, err := s.target.Observer.Roots(ctx)
+func listRoots(ctx context.Context, list func(context.Context) ([]domain.Root, error)) ([]byte, error) {
+	roots, err := list(ctx)
 	if err != nil {
 		return nil, err
 	}

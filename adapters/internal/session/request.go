@@ -102,24 +102,24 @@ func (s *Session) outcome(ex *exchange, sdkErr error) (json.RawMessage, error) {
 	}
 }
 
-func (s *Session) metaOf(req ports.Request) mcp.Meta {
-	wantsLog := s.logs && s.stateless()
-	if len(req.Meta) == 0 && !wantsLog {
-		return nil
-	}
-	meta := make(mcp.Meta, len(req.Meta)+1)
-	if wantsLog {
-		meta[mcp.MetaKeyLogLevel] = levelName(s.target.Offers.LogLevel) //nolint:staticcheck // Deprecated, and still part of every revision.
-	}
-	for key, value := range req.Meta {
+func (s *Session) metaOf(req ports.Request) (meta mcp.Meta) {
+	set := func(key string, value any) {
+		if meta == nil {
+			meta = mcp.Meta{}
+		}
 		meta[key] = value
 	}
-	// These belong to this connection, whatever a caller passes through.
-	for _, key := range []string{"progressToken", mcp.MetaKeyProtocolVersion, mcp.MetaKeyClientCapabilities} {
-		delete(meta, key)
+	if s.logs && s.stateless() {
+		set(mcp.MetaKeyLogLevel, levelName(s.target.Offers.LogLevel)) //nolint:staticcheck // Deprecated, and still part of every revision.
 	}
-	if callers, ok := req.Meta[mcp.MetaKeyClientCapabilities]; ok && s.stateless() {
-		meta[mcp.MetaKeyClientCapabilities] = s.offeredWithin(callers)
+	for key, value := range req.Meta {
+		// These belong to this connection, whatever a caller passes through.
+		if key != "progressToken" && key != mcp.MetaKeyProtocolVersion && key != mcp.MetaKeyClientCapabilities {
+			set(key, value)
+		}
+	}
+	if s.stateless() && (req.Roots != nil || req.Meta[mcp.MetaKeyClientCapabilities] != nil) {
+		set(mcp.MetaKeyClientCapabilities, s.offeredWith(req))
 	}
 	return meta
 }

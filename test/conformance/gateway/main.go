@@ -26,5 +26,5 @@ func main() {
 		log.Fatal(err)
 	}
 	// The scenarios call tools and prompts by their bare names.
-	log.Fatal(http.ListenAndServe(os.Args[2], gateway.New(host, gateway.Options{Only: "s"})))
+	log.Fatal(http.ListenAndServe(os.Args[2], gateway.New(host, gateway.Options{Only: "s", TrustRoots: true})))
 }
