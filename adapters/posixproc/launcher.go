@@ -159,7 +159,7 @@ func claimContainer(command ports.Command, record *tree.Record) []string {
 		return command.Args
 	}
 	claim.Dir, _ = filepath.Abs(claim.Dir) // flags may hold relative paths
-	record.Container = tree.Container(claim)
+	record.Container = claim
 	// What leaves the client's group is the engine's: monitors, and helpers that other containers share.
 	record.GroupOnly = true
 	return args

@@ -42,7 +42,7 @@ func (l ledger) store(record tree.Record) error {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return err
 	}
-	record.Container = tree.Container(container.Claim(record.Container).WithoutSecrets())
+	record.Container = container.WithoutSecrets(record.Container)
 	if err := os.WriteFile(record.File+draftSuffix, []byte(record.Encode()), 0o600); err != nil {
 		return err
 	}

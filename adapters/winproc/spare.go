@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/browser"
 )
 
 // A spareRule says which processes of a job belong to the user.
@@ -57,27 +59,6 @@ func (r spareRule) names(m *member) bool {
 	if slices.Contains(r.own, name) {
 		return false
 	}
-	// Windows has no opener program: the shell's library starts the browser directly.
 	return slices.Contains(r.programs, name) ||
-		slices.Contains(r.programs, "xdg-open") && isBrowser(name) && openedForUser(m.args())
-}
-
-func isBrowser(name string) bool {
-	switch name {
-	case "msedge", "chrome", "brave", "opera", "vivaldi", "firefox", "librewolf", "waterfox", "floorp", "zen":
-		return true
-	}
-	return false
-}
-
-// openedForUser reports whether a browser was given a page, and is not driven by a program.
-func openedForUser(args []string) bool {
-	given := func(prefixes ...string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool {
-			arg = strings.ToLower(strings.TrimLeft(arg, "-/"))
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(arg, prefix) })
-		})
-	}
-	return given("http://", "https://", "file://") &&
-		!given("headless", "remote-debugging", "enable-automation", "marionette", "juggler", "type=")
+		slices.Contains(r.programs, browser.Opener) && browser.Known(name) && browser.ShowsPage(m.args())
 }

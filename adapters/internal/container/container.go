@@ -8,29 +8,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 
 // labelKey is the label whose value tells one launch from all others.
 const labelKey = "mcpvisor.tree"
 
-// A Claim says how to find the container of one launch again.
-type Claim struct {
-	// Label is on that container, as key=value.
-	Label string
-	// Engine is the client program. Dir, Flags and Env make it reach what the launch reached.
-	Engine, Dir string
-	Flags, Env  []string
-	// Volumes is whether the container's anonymous volumes go with it, as --rm says.
-	Volumes bool
-}
-
 // Label returns the arguments with which cmd gives its container a label made
 // of the unique id, and the claim on it. It reports false if cmd runs no container.
-func Label(cmd ports.Command, id string) (args []string, claim Claim, ok bool) {
+func Label(cmd ports.Command, id string) (args []string, claim engine.Claim, ok bool) {
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(cmd.Path)), ".exe")
 	if !slices.Contains([]string{"docker", "podman", "podman-remote"}, name) {
-		return nil, Claim{}, false
+		return nil, engine.Claim{}, false
 	}
 	global, rest := cutOptions(cmd.Args, globalSwitches)
 	if len(rest) > 0 && rest[0] == "container" {
@@ -39,11 +29,11 @@ func Label(cmd ports.Command, id string) (args []string, claim Claim, ok bool) {
 		global = append(global, more...)
 	}
 	if len(rest) == 0 || rest[0] != "run" {
-		return nil, Claim{}, false
+		return nil, engine.Claim{}, false
 	}
 	rest = rest[1:]
 
-	claim = Claim{Label: labelKey + "=" + id, Engine: cmd.Path, Dir: cmd.Dir, Env: engineVariables(cmd.Env)}
+	claim = engine.Claim{Label: labelKey + "=" + id, Engine: cmd.Path, Dir: cmd.Dir, Env: engineVariables(cmd.Env)}
 	own, _ := cutOptions(rest, runSwitches)
 	for _, o := range own {
 		if o.is("--rm") {

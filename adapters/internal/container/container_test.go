@@ -59,7 +59,7 @@ func TestClaimHoldsOnlyWhatTheEngineNeeds(t *testing.T) {
 		"CONTAINER_HOST=ssh://me:p@w=@far/s", "https_proxy=me:pw@proxy:3128", "HTTP_PROXY=http://me:/pw@proxy",
 	}
 	_, claim, _ := container.Label(cmd, "x")
-	stored := claim.WithoutSecrets()
+	stored := container.WithoutSecrets(claim)
 	assert.Equal(t, cmd.Env[2:], claim.Env)
 	assert.Equal(t, cmd.Args[:3], claim.Flags)
 	assert.Equal(t, []string{

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
 )
 
 // Lists of variables, separated by white space.
@@ -37,7 +39,7 @@ func setsOneOf(entry, names string) bool {
 
 // WithoutSecrets returns the claim as it may be written to a file: without the
 // engine's credentials and the passwords in addresses.
-func (c Claim) WithoutSecrets() Claim {
+func WithoutSecrets(c engine.Claim) engine.Claim {
 	c.Flags = withoutPasswords(c.Flags)
 	c.Env = slices.DeleteFunc(withoutPasswords(c.Env), func(entry string) bool { return setsOneOf(entry, credentials) })
 	return c

@@ -2,6 +2,6 @@
 // and the sweep after a crash all run this one piece of code.
 //
 // The guardian must start before the program's other packages are initialised,
-// so on Linux this package imports nothing that Go initialises after package
-// os. That rules out os, fmt, strings and bytes.
+// so on Linux this package, and each that it imports, needs nothing that Go
+// initialises after package os. That rules out os, fmt, strings and bytes.
 package tree

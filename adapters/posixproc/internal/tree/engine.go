@@ -5,32 +5,31 @@ package tree
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
 )
 
 // maxAnswer is how much is kept of the end of each of a client's streams.
 const maxAnswer = 4 << 10
 
-// askEngine runs the container engine's client and returns its stdout. A client
-// that is not done by the deadline is killed.
-func (t *Tree) askEngine(deadline time.Time, args []string) (string, error) {
-	c := t.record.Container
-	failure := func(why string) error { return errors.New(baseName(c.Engine) + " " + args[0] + ": " + why) }
-	if time.Now().After(deadline) {
-		return "", failure("no time was left")
-	}
+func (t *Tree) client(deadline time.Time) engine.Client {
+	return engine.Client{Claim: t.record.Container, Deadline: deadline, Run: t.runEngine}
+}
+
+// runEngine is [engine.Client.Run], without os/exec.
+func (t *Tree) runEngine(deadline time.Time, args []string) (engine.Answer, error) {
 	var stdout, stderr capture
 	defer stdout.close()
 	defer stderr.close()
 	if err := errors.Join(stdout.open(), stderr.open()); err != nil {
-		return "", failure(err.Error())
+		return engine.Answer{}, err
 	}
 	client := Record{Host: t.record.Host, Born: Now(), GroupOnly: true}
-	pid, err := c.start(args, &stdout, &stderr)
+	pid, err := startEngine(t.record.Container, args, &stdout, &stderr)
 	if err != nil {
-		return "", failure(err.Error())
+		return engine.Answer{}, err
 	}
 	client.Root, _ = Identify(pid) // not reaped yet, so still there
 
@@ -42,11 +41,9 @@ func (t *Tree) askEngine(deadline time.Time, args []string) (string, error) {
 		stderr.collect()
 		switch {
 		case killed:
-			return "", failure("no answer in time")
-		case reaped == pid && status != 0:
-			return "", failure(strconv.Quote(stderr.lastLine()))
+			return engine.Answer{}, syscall.ETIMEDOUT
 		case reaped == pid || errors.Is(err, syscall.ECHILD): // the application may reap it
-			return string(stdout.text), nil
+			return engine.Answer{Stdout: string(stdout.text), Stderr: string(stderr.text), Failed: status != 0}, nil
 		case time.Now().After(deadline):
 			_ = New(client, t.scanner, func(Record) {}).kill()
 			killed = true
@@ -56,7 +53,7 @@ func (t *Tree) askEngine(deadline time.Time, args []string) (string, error) {
 	}
 }
 
-func (c Container) start(args []string, stdout, stderr *capture) (pid int, err error) {
+func startEngine(c engine.Claim, args []string, stdout, stderr *capture) (pid int, err error) {
 	null, err := syscall.Open("/dev/null", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
@@ -66,7 +63,7 @@ func (c Container) start(args []string, stdout, stderr *capture) (pid int, err e
 	if syscall.Access(c.Dir, searchable) != nil { // removed since the launch
 		c.Dir = "/"
 	}
-	return syscall.ForkExec(c.Engine, slices.Concat([]string{c.Engine}, c.Flags, args), &syscall.ProcAttr{
+	return syscall.ForkExec(c.Engine, append([]string{c.Engine}, args...), &syscall.ProcAttr{
 		Dir:   c.Dir,
 		Env:   c.Env,
 		Files: []uintptr{uintptr(null), uintptr(stdout.pipe[1]), uintptr(stderr.pipe[1])},
@@ -110,12 +107,4 @@ func (c *capture) collect() {
 		c.text = append(c.text, chunk[:n]...)
 		c.text = slices.Delete(c.text, 0, max(0, len(c.text)-maxAnswer))
 	}
-}
-
-func (c *capture) lastLine() string {
-	lines := split(string(c.text), '\n')
-	if len(lines) == 0 {
-		return "failed without a word"
-	}
-	return lines[len(lines)-1]
 }

@@ -2,7 +2,11 @@
 
 package tree
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/str"
+)
 
 const (
 	// MarkerVar is the environment variable that lists the trees a process was
@@ -36,7 +40,7 @@ func marksIn(environ []byte) []string {
 			break
 		}
 		if end >= len(prefix) && string(environ[:len(prefix)]) == prefix {
-			return split(string(environ[len(prefix):end]), ',')
+			return str.Split(string(environ[len(prefix):end]), ',')
 		}
 		environ = environ[end+1:]
 	}

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"strconv"
 	"time"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
+	"github.com/mcpvisor/mcpvisor/adapters/internal/str"
 )
 
 const (
@@ -52,7 +55,8 @@ type Record struct {
 	GroupOnly bool
 	Spare     []string
 
-	Container Container
+	// Container is the one that the server runs, if its Label is set.
+	Container engine.Claim
 
 	// Born is a time just before the launch. No older process is in the tree.
 	Born time.Duration
@@ -106,7 +110,7 @@ func (r Record) Encode() string {
 func Decode(line string) (Record, error) {
 	var r Record
 	var d decoder
-	r.ID, d.rest = cut(line, ' ')
+	r.ID, d.rest = str.Cut(line, ' ')
 	r.Host.Realm, r.File = d.text(), d.text()
 	r.Host.Identity, r.Host.Group, r.Host.Session = d.identity(), int(d.number()), int(d.number())
 	r.Born = time.Duration(d.number())
@@ -114,11 +118,11 @@ func Decode(line string) (Record, error) {
 	r.Root, r.RootEnded = d.identity(), time.Duration(d.number())
 	r.Timeout, r.GroupOnly = time.Duration(d.number()), d.number() != 0
 	r.Spare = d.texts()
-	r.Container = Container{d.text(), d.text(), d.text(), d.texts(), d.texts(), d.number() != 0}
+	r.Container = engine.Claim{Label: d.text(), Engine: d.text(), Dir: d.text(), Flags: d.texts(), Env: d.texts(), Volumes: d.number() != 0}
 	for n := d.number(); n > 0 && !d.failed; n-- {
 		r.Notes = append(r.Notes, Note{d.identity(), d.number() != 0})
 	}
-	if d.failed || d.rest != "." || !hasPrefix(r.ID, hostPrefix(r.Host.Identity)) {
+	if d.failed || d.rest != "." || !str.HasPrefix(r.ID, hostPrefix(r.Host.Identity)) {
 		return Record{}, errors.New("the record is damaged")
 	}
 	if pid := r.Root.PID; r.Root != (Identity{}) &&
@@ -135,7 +139,7 @@ type decoder struct {
 
 func (d *decoder) number() int64 {
 	var field string
-	field, d.rest = cut(d.rest, ' ')
+	field, d.rest = str.Cut(d.rest, ' ')
 	n, err := strconv.ParseInt(field, 10, 64)
 	d.failed = d.failed || err != nil
 	return n
@@ -145,7 +149,7 @@ func (d *decoder) identity() Identity { return Identity{int(d.number()), time.Du
 
 func (d *decoder) text() string {
 	quoted, _ := strconv.QuotedPrefix(d.rest)
-	_, d.rest = cut(d.rest[len(quoted):], ' ')
+	_, d.rest = str.Cut(d.rest[len(quoted):], ' ')
 	s, err := strconv.Unquote(quoted)
 	d.failed = d.failed || err != nil
 	return s
@@ -164,3 +168,5 @@ func bit(b bool) int64 {
 	}
 	return 0
 }
+
+func itoa[T ~int | ~int64](n T) string { return strconv.FormatInt(int64(n), 10) }

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/browser"
+	"github.com/mcpvisor/mcpvisor/adapters/internal/str"
 )
 
 // spared returns the numbers of the members that belong to the user. Only
@@ -44,9 +47,9 @@ func hostOf(p *process, members map[int]*process) *process {
 		return nil
 	}
 	id := p.marks[len(p.marks)-1]
-	number, _ := cut(id, '.')
+	number, _ := str.Cut(id, '.')
 	pid, _ := strconv.Atoi(number)
-	if host := members[pid]; host != nil && hasPrefix(id, hostPrefix(host.Identity)) {
+	if host := members[pid]; host != nil && str.HasPrefix(id, hostPrefix(host.Identity)) {
 		return host
 	}
 	return nil
@@ -57,18 +60,18 @@ func (r *Record) sparesProgram(name string, args []string) bool {
 		return true
 	}
 	if len(args) == 1 { // Chromium joins its arguments into a title
-		args = split(args[0], ' ')
+		args = str.Split(args[0], ' ')
 	}
-	name, _ = cut(name, ':') // as in "tmux: server"
+	name, _ = str.Cut(name, ':') // as in "tmux: server"
 	names := []string{name}
 	if len(args) > 0 {
-		names = append(names, baseName(args[0]))
+		names = append(names, str.Base(args[0]))
 	}
 	if len(args) > 1 && isInterpreter(names[1]) {
-		names = append(names, baseName(args[1]))
+		names = append(names, str.Base(args[1]))
 	}
 	return slices.ContainsFunc(names, func(n string) bool { return slices.Contains(r.Spare, n) }) ||
-		slices.Contains(r.Spare, "xdg-open") && slices.ContainsFunc(names, isBrowser) && showsPageToUser(args)
+		slices.Contains(r.Spare, browser.Opener) && slices.ContainsFunc(names, browser.Known) && browser.ShowsPage(args)
 }
 
 // isPodmanPause recognises the process that holds the namespaces of all of a
@@ -78,29 +81,5 @@ func isPodmanPause(name string, args []string) bool {
 }
 
 func isInterpreter(name string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "perl", "node"}, name) || hasPrefix(name, "python")
-}
-
-func isBrowser(name string) bool {
-	return slices.Contains([]string{
-		"firefox", "firefox-bin", "firefox-esr", "librewolf", "waterfox", "floorp", "zen-bin",
-		"chrome", "google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "brave", "brave-browser",
-		"msedge", "microsoft-edge", "opera", "vivaldi", "vivaldi-bin", "epiphany", "falkon", "konqueror", "qutebrowser",
-	}, name)
-}
-
-// showsPageToUser tells a browser that an opener started from one that a server
-// drives. It is the only trace left of an opener that ended unseen.
-func showsPageToUser(args []string) bool {
-	var page bool
-	for _, arg := range args {
-		if hasPrefix(arg, "--") {
-			arg = arg[1:]
-		}
-		if hasAnyPrefix(arg, "-headless", "-remote-debugging", "-enable-automation", "-marionette", "-juggler", "-type=") {
-			return false
-		}
-		page = page || hasAnyPrefix(arg, "http://", "https://", "file://")
-	}
-	return page
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "perl", "node"}, name) || str.HasPrefix(name, "python")
 }

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/str"
 )
 
 // Now returns the time on the clock that dates the start of processes.
@@ -55,11 +57,11 @@ func argsAndEnviron(pid int) (args []string, environ string) {
 	if err != nil || len(raw) < 4 {
 		return nil, ""
 	}
-	_, rest := cut(string(raw[4:]), 0)
+	_, rest := str.Cut(string(raw[4:]), 0)
 	rest = strings.TrimLeft(rest, "\x00")
 	for n := binary.NativeEndian.Uint32(raw); n > 0 && rest != ""; n-- {
 		var arg string
-		arg, rest = cut(rest, 0)
+		arg, rest = str.Cut(rest, 0)
 		args = append(args, arg)
 	}
 	return args, rest

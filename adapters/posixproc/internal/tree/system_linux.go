@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/str"
 )
 
 // tick is the unit of start times in /proc.
@@ -28,7 +30,7 @@ func realm() (string, error) {
 	if err != nil && !errors.Is(err, errGone) {
 		return "", err
 	}
-	id, _ := cut(string(boot), '\n')
+	id, _ := str.Cut(string(boot), '\n')
 	return id + readLink("/proc/self/ns/pid") + readLink("/proc/self/ns/time"), nil
 }
 
@@ -72,7 +74,7 @@ func readStat(pid int) (name string, fields [statStartCode + 1]string, err error
 		return "", fields, err
 	}
 	// The name may hold any byte, so the last parenthesis ends it.
-	_, line := cut(string(raw), '(')
+	_, line := str.Cut(string(raw), '(')
 	end := len(line) - 1
 	for end >= 0 && line[end] != ')' {
 		end--
@@ -81,9 +83,9 @@ func readStat(pid int) (name string, fields [statStartCode + 1]string, err error
 		return "", fields, errGone
 	}
 	name = line[:end]
-	_, rest := cut(line[end:], ' ')
+	_, rest := str.Cut(line[end:], ' ')
 	for i := range fields {
-		fields[i], rest = cut(rest, ' ')
+		fields[i], rest = str.Cut(rest, ' ')
 	}
 	return name, fields, nil
 }
@@ -130,20 +132,20 @@ func readEnviron(pid int, buf []byte, patience *time.Duration) ([]byte, error) {
 
 func readArgs(pid int) []string {
 	raw, _ := readFile(procPath(pid, "cmdline"), nil)
-	return split(string(raw), 0)
+	return str.Split(string(raw), 0)
 }
 
 // readMemory returns a process's proportional set size, or its resident size
 // where that is hidden, as it is in a sandbox.
 func readMemory(pid int) int64 {
 	rollup, _ := readFile(procPath(pid, "smaps_rollup"), nil)
-	for _, line := range split(string(rollup), '\n') {
-		if fields := split(line, ' '); len(fields) == 3 && fields[0] == "Pss:" {
+	for _, line := range str.Split(string(rollup), '\n') {
+		if fields := str.Split(line, ' '); len(fields) == 3 && fields[0] == "Pss:" {
 			return atoi(fields[1]) << 10
 		}
 	}
 	statm, _ := readFile(procPath(pid, "statm"), nil)
-	if pages := split(string(statm), ' '); len(pages) > 1 {
+	if pages := str.Split(string(statm), ' '); len(pages) > 1 {
 		return atoi(pages[1]) * int64(syscall.Getpagesize())
 	}
 	return 0
@@ -151,11 +153,11 @@ func readMemory(pid int) int64 {
 
 // pipeAt returns the inode number of the pipe that a process has open as fd, or zero.
 func pipeAt(pid, fd int) uint64 {
-	kind, rest := cut(readLink(procPath(pid, "fd/"+itoa(fd))), '[')
+	kind, rest := str.Cut(readLink(procPath(pid, "fd/"+itoa(fd))), '[')
 	if kind != "pipe:" {
 		return 0
 	}
-	inode, _ := cut(rest, ']')
+	inode, _ := str.Cut(rest, ']')
 	return uint64(atoi(inode))
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
 )
 
 // Numbers above any system's limit, so that no real process is looked at.
@@ -33,7 +35,7 @@ func TestRecordSurvivesEncoding(t *testing.T) {
 	r := sample()
 	r.File, r.Timeout, r.GroupOnly, r.Pipes, r.RootEnded = "/a b/\"c\"\n\xff", time.Second, true, [3]uint64{1, 2, math.MaxUint64}, 5
 	r.Spare, r.Notes = []string{"", "two words", "é\n"}, []Note{{Identity{a, 1}, true}, {Identity{b, 2}, false}}
-	r.Container = Container{"k=v", "/bin/docker", "/a b", []string{"-H", ""}, []string{"A=\n"}, true}
+	r.Container = engine.Claim{Label: "k=v", Engine: "/bin/docker", Dir: "/a b", Flags: []string{"-H", ""}, Env: []string{"A=\n"}, Volumes: true}
 	line := r.Encode()
 	assert.NotContains(t, line, "\n")
 	got, err := Decode(line)
