@@ -29,6 +29,7 @@ type callback struct {
 	url      string
 	listener net.Listener
 	prompt   ports.LoginPrompt
+	trail    *trail // of the run that the answer belongs to
 }
 
 func listen(port int, prompt ports.LoginPrompt) (*callback, error) {
@@ -67,7 +68,7 @@ func (c *callback) fetch(ctx context.Context, args *auth.AuthorizationArgs) (*au
 	}
 	select {
 	case answer := <-answers:
-		return resultOf(answer)
+		return c.resultOf(answer)
 	default:
 	}
 	switch {
@@ -82,7 +83,7 @@ func (c *callback) fetch(ctx context.Context, args *auth.AuthorizationArgs) (*au
 	if !hasState(answer, state) {
 		return nil, fmt.Errorf("that address is not from this login; log in again, and paste the whole address that begins with %s", c.url)
 	}
-	return resultOf(answer)
+	return c.resultOf(answer)
 }
 
 // serve takes only the answer to this login, so that no stray request can end
@@ -97,7 +98,7 @@ func (c *callback) serve(state string, take func(url.Values)) (stop func()) {
 			http.Error(w, "This is not the login that the application is waiting for.", http.StatusBadRequest)
 			return
 		}
-		if _, err := resultOf(answer); err != nil {
+		if _, err := c.resultOf(answer); err != nil {
 			fmt.Fprintln(w, "The login failed. The application says why.")
 		} else {
 			fmt.Fprintln(w, "You can close this page and go back to the application.")
@@ -120,10 +121,16 @@ func hasState(answer url.Values, state string) bool {
 	return state != "" && subtle.ConstantTimeCompare([]byte(answer.Get("state")), []byte(state)) == 1
 }
 
-func resultOf(answer url.Values) (*auth.AuthorizationResult, error) {
+// resultOf checks the issuer of a refusal. The SDK checks that of a code, and never sees a refusal.
+func (c *callback) resultOf(answer url.Values) (*auth.AuthorizationResult, error) {
+	refusal := domain.Excerpt(strings.TrimSpace(answer.Get("error") + " " + answer.Get("error_description")))
 	switch {
+	case answer.Has("error") && answer.Has("iss") && !sameIssuer(answer.Get("iss"), c.trail.issuer):
+		return nil, fmt.Errorf("the answer came from another authorization server than %s", domain.Excerpt(c.trail.issuer))
+	case answer.Get("error") == "invalid_scope":
+		return nil, fmt.Errorf("the login was refused: %s; check oauth.scope, or log out to forget the scopes of earlier logins and calls", refusal)
 	case answer.Has("error"):
-		return nil, fmt.Errorf("the login was refused: %s", domain.Excerpt(strings.TrimSpace(answer.Get("error")+" "+answer.Get("error_description"))))
+		return nil, fmt.Errorf("the login was refused: %s", refusal)
 	case answer.Get("code") == "":
 		return nil, errors.New("the authorization server sent the browser back without a code")
 	}

@@ -33,14 +33,15 @@ func (c *credentials) Token(ctx context.Context) (string, error) {
 		return "", err
 	}
 	c.hide(tokens)
-	if tokens.Refresh == "" || !domain.Due(tokens.RenewAt, time.Now()) {
+	renewable := tokens.Refresh != "" || c.key.Grant == domain.ClientCredentials
+	if !renewable || !domain.Due(tokens.RenewAt, time.Now()) {
 		return tokens.Access, nil
 	}
 	since, valid := time.Now(), time.Now().Before(tokens.Expiry)
 	if valid {
 		since = since.Add(-renewalPause)
 	}
-	renewed, err := c.renew(ctx, tokens.Access, challenge{}, since)
+	renewed, err := c.renew(ctx, tokens.Access, parseChallenge(tokens.Challenge), since)
 	switch {
 	case err == nil:
 		return renewed.Access, nil

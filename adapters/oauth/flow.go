@@ -35,6 +35,7 @@ func (f flow) authorizationCode(ctx context.Context, demand challenge) (ports.To
 
 	var client *oauth2.Config
 	tokens, err := f.run(ctx, demand, func(t *trail) (auth.OAuthHandler, error) {
+		callback.trail = t
 		config := &auth.AuthorizationCodeHandlerConfig{
 			RedirectURL:              callback.url,
 			AuthorizationCodeFetcher: callback.fetch,
@@ -77,12 +78,12 @@ func (f flow) clientCredentials(ctx context.Context, demand challenge) (ports.To
 	tokens, err := f.run(ctx, demand, func(t *trail) (auth.OAuthHandler, error) {
 		return extauth.NewClientCredentialsHandler(&extauth.ClientCredentialsHandlerConfig{Credentials: f.configuredClient(), HTTPClient: &http.Client{Transport: t}})
 	})
-	tokens.Refresh = "" // the grant itself is repeated
+	tokens.Refresh, tokens.Challenge = "", demand.header() // the grant itself is repeated
 	return tokens, err
 }
 
-// run has a handler of the SDK's answer the challenge. The SDK wants the exact
-// name of the resource, which many servers give as a parent of their URL.
+// run has a handler of the SDK's answer the challenge. The SDK takes metadata
+// only under the name that it expects at that address, so a second run is given both.
 func (f flow) run(ctx context.Context, demand challenge, newHandler func(*trail) (auth.OAuthHandler, error)) (ports.Tokens, error) {
 	server, err := url.Parse(f.target.Endpoint.URL)
 	if err != nil {
@@ -95,7 +96,7 @@ func (f flow) run(ctx context.Context, demand challenge, newHandler func(*trail)
 		t.boundTo = client.Issuer
 	}
 	token, err := authorize(ctx, t, demand, newHandler)
-	if errors.Is(t.stopped, errRenamed) {
+	if errors.Is(t.stopped, errPassedOver) {
 		t.stopped, t.described, demand.metadataURL = nil, false, t.metadataURL
 		token, err = authorize(ctx, t, demand, newHandler)
 	}
@@ -104,6 +105,9 @@ func (f flow) run(ctx context.Context, demand challenge, newHandler func(*trail)
 	case err == nil:
 	case ctx.Err() != nil:
 		return f.old, ctx.Err()
+	case errors.Is(t.stopped, errPassedOver):
+		return f.old, domain.PermanentFault(fmt.Errorf("the server's metadata, which names %s as its authorization server, cannot be used; "+
+			"an authorization server needs https, and no private IP address", domain.Excerpt(t.issuer)))
 	case t.stopped != nil:
 		return f.old, t.stopped
 	case answered && !isRefusal(err):

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -19,12 +20,13 @@ import (
 // maxDocumentBytes is as much of an answer as the SDK reads.
 const maxDocumentBytes = 1 << 20
 
-// errRenamed ends a run of the SDK that must be repeated under the server's own name for itself.
-var errRenamed = errors.New("the server's metadata keeps changing the name of its resource")
+// errPassedOver ends a run in which the SDK has not taken the server's metadata.
+var errPassedOver = errors.New("the server's metadata was passed over")
 
 // A trail follows the requests of one run of the SDK, to learn what the SDK
 // keeps to itself. It also stops a run that would take an outage, or metadata
-// of another resource, for a server without metadata.
+// that it cannot use, for a server without metadata: the SDK would go on with
+// the server as its own issuer, and send it the client's secret.
 type trail struct {
 	transport http.RoundTripper
 	server    *url.URL
@@ -33,6 +35,7 @@ type trail struct {
 
 	resource, issuer, metadataURL string
 	described                     bool       // the resource's metadata has been seen
+	followed                      bool       // the SDK has gone on to the issuer that it names
 	form                          url.Values // of the latest token request
 	basicAuth                     bool
 	noRegistration                bool // the issuer offers none, or has refused it
@@ -40,6 +43,11 @@ type trail struct {
 }
 
 func (t *trail) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.stopped == nil && t.described && !t.followed {
+		if t.followed = describesIssuer(req.URL, t.issuer); !t.followed {
+			t.stopped = errPassedOver
+		}
+	}
 	if t.stopped != nil {
 		return nil, t.stopped
 	}
@@ -56,7 +64,9 @@ func (t *trail) RoundTrip(req *http.Request) (*http.Response, error) {
 		var issuer oauthex.AuthServerMeta
 		t.noRegistration = json.Unmarshal(body, &issuer) == nil && sameIssuer(issuer.Issuer, t.issuer) && issuer.RegistrationEndpoint == ""
 	case resp.StatusCode == http.StatusOK:
-		t.stopped = t.noteMetadata(req.URL, body)
+		if t.stopped = t.noteMetadata(req.URL, body); t.described {
+			resp.Header.Set("Content-Type", "application/json") // it has just been read as that
+		}
 	}
 	if t.stopped != nil {
 		return nil, t.stopped
@@ -93,7 +103,6 @@ func (t *trail) noteMetadata(address *url.URL, body []byte) error {
 	if json.Unmarshal(body, &metadata) != nil || metadata.Resource == "" || len(metadata.AuthorizationServers) == 0 {
 		return nil
 	}
-	asked := t.resource
 	t.described, t.metadataURL, t.resource, t.issuer = true, address.String(), metadata.Resource, metadata.AuthorizationServers[0]
 	switch {
 	case !covers(t.resource, t.server):
@@ -101,10 +110,14 @@ func (t *trail) noteMetadata(address *url.URL, body []byte) error {
 	case t.boundTo != "" && !sameIssuer(t.boundTo, t.issuer):
 		return domain.PermanentFault(fmt.Errorf("oauth.client_id belongs to %s, and the server now names %s as its authorization server; if that is right, log out and in again",
 			t.boundTo, domain.Excerpt(t.issuer)))
-	case t.resource != asked:
-		return errRenamed
 	}
 	return nil
+}
+
+// describesIssuer reports whether address is the first place to look for an issuer's metadata.
+func describesIssuer(address *url.URL, issuer string) bool {
+	named, err := url.Parse(issuer)
+	return err == nil && sameOrigin(address, named) && path.Clean(address.Path) == path.Join("/.well-known/oauth-authorization-server", named.Path)
 }
 
 // covers reports whether a resource is the server, or a parent of it on the same origin.

@@ -22,11 +22,15 @@ type Rules struct {
 	CallScope string
 	// OnlyCalls lets all else through without a token.
 	OnlyCalls bool
+	// AtRoot keeps the metadata at the origin's well-known address, and out of the challenge.
+	AtRoot bool
+	// MetadataType replaces the metadata's media type, and NamedIssuer the issuer in it.
+	MetadataType, NamedIssuer string
 	// Intercept, if set, sees the requests that have passed.
 	Intercept testserver.Interceptor
 }
 
-// A Gate is an MCP server that wants tokens. Only its challenge says where its metadata is.
+// A Gate is an MCP server that wants tokens. By default only its challenge says where its metadata is.
 type Gate struct {
 	URL string
 
@@ -71,13 +75,18 @@ func (g *Gate) check(w http.ResponseWriter, r *http.Request, method string, serv
 
 	resource, isCall := g.origin+cmp.Or(rules.Resource, "/mcp"), method == "tools/call"
 	scopes, valid := rules.Issuer.Scopes(token, resource)
+	metadata, pointer := "/metadata", `, resource_metadata="`+g.origin+`/metadata"`
+	if rules.AtRoot {
+		metadata, pointer = "/.well-known/oauth-protected-resource", ""
+	}
 	refuse := func(status int, reason, scope string) {
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer error=%q, scope=%q, resource_metadata="%s/metadata"`, reason, scope, g.origin))
+		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer error=%q, scope=%q%s`, reason, scope, pointer))
 		w.WriteHeader(status)
 	}
 	switch {
-	case r.URL.Path == "/metadata":
-		answer(w, http.StatusOK, map[string]any{"resource": resource, "authorization_servers": []string{rules.Issuer.URL}})
+	case r.URL.Path == metadata:
+		w.Header().Set("Content-Type", cmp.Or(rules.MetadataType, "application/json"))
+		fmt.Fprintf(w, `{"resource": %q, "authorization_servers": [%q]}`, resource, cmp.Or(rules.NamedIssuer, rules.Issuer.URL))
 	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
 		http.NotFound(w, r)
 	case !valid && (isCall || !rules.OnlyCalls):

@@ -160,6 +160,46 @@ func TestOAuthTakesOnlyAResourceThatCoversTheServer(t *testing.T) {
 	}
 }
 
+var machine = mcpvisor.OAuth{Enabled: true, Grant: mcpvisor.ClientCredentials, ClientID: authserver.ClientID, ClientSecret: authserver.ClientSecret}
+
+func TestOAuthGoesToTheIssuerThatTheMetadataNames(t *testing.T) {
+	t.Parallel()
+	for name, rules := range map[string]authserver.Rules{"at the root": {AtRoot: true}, "as plain text": {MetadataType: "text/plain"}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRealm(t)
+			rules.Issuer = r.issuer
+			r.gate.Set(rules)
+			r.works(r.loggedIn())
+			r.entry.Endpoint.OAuth = machine
+			r.works(r.host())
+		})
+	}
+}
+
+func TestOAuthDoesNotTakeTheServerForAnIssuerThatIsRefused(t *testing.T) {
+	r := newRealm(t)
+	r.gate.Set(authserver.Rules{Issuer: r.issuer, NamedIssuer: "data:,issuer"})
+	require.ErrorContains(t, r.host().Login(t.Context(), "s", agreeing), `names "data:,issuer"`)
+	r.entry.Endpoint.OAuth = machine
+	assert.Contains(t, r.host().Status()[0].Reason, `names "data:,issuer"`)
+}
+
+func TestOAuthExplainsOnlyItsIssuersRefusal(t *testing.T) {
+	r := newRealm(t)
+	host := r.host()
+	refusal := func(issuer string) error {
+		return host.Login(t.Context(), "s", promptFunc(func(_ context.Context, page string) (string, error) {
+			address, err := url.Parse(page)
+			answer := url.Values{"state": {address.Query().Get("state")}, "iss": {issuer}, "error": {"invalid_scope"}}
+			return "?" + answer.Encode(), err
+		}))
+	}
+	assert.Regexp(t, "invalid_scope.*log out", refusal(r.issuer.URL))
+	err := refusal(r.gate.URL)
+	require.ErrorContains(t, err, "another authorization server")
+	assert.NotContains(t, err.Error(), "invalid_scope")
+}
+
 func TestOAuthTakesAPastedAddress(t *testing.T) {
 	r := newRealm(t)
 	require.NoError(t, r.host().Login(t.Context(), "s", promptFunc(func(_ context.Context, page string) (string, error) {

@@ -99,6 +99,17 @@ func TestOAuthRenewsBeforeExpiry(t *testing.T) {
 	rig.Eventually(t, "the token is renewed", func() bool { r.works(host); return r.refreshes() > 0 })
 }
 
+func TestOAuthRenewsAMachinesTokenBeforeExpiry(t *testing.T) {
+	r := newRealm(t)
+	r.issuer.Set(authserver.Settings{Lifetime: 1})
+	r.entry.Endpoint.OAuth = machine
+	host := r.host()
+	rig.Eventually(t, "the token is renewed", func() bool { r.works(host); return len(r.gate.Tokens()) > 1 })
+	for _, grant := range r.issuer.Seen("client_credentials") {
+		assert.Equal(t, "basic", grant.Get("scope"))
+	}
+}
+
 func TestOAuthKeepsARotatedTokenThroughCancellationAndClose(t *testing.T) {
 	r := newRealm(t)
 	host := r.loggedIn()
