@@ -4,16 +4,13 @@ package interop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -40,18 +37,21 @@ JSON.parse = (...args) => {
 	return value;
 };`
 
-// nginxConfig has what any proxy for MCP needs: HTTP/1.1 and no buffering.
+// nginxConfig takes the rest of the http block.
 const nginxConfig = `
 daemon off; master_process off; pid nginx.pid; error_log stderr crit;
 events {}
 http {
 	access_log off;
 	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-	server {
-		listen %s;
-		keepalive_requests 20;
-		location / { proxy_pass http://%s; proxy_http_version 1.1; proxy_buffering off; }
-	}
+	%s
+}`
+
+// proxyConfig has what any proxy for MCP needs: HTTP/1.1 and no buffering.
+const proxyConfig = `server {
+	listen %s;
+	keepalive_requests 20;
+	location / { proxy_pass http://%s; proxy_http_version 1.1; proxy_buffering off; }
 }`
 
 func freeAddress(t *testing.T) string {
@@ -73,9 +73,11 @@ func serveAt(t *testing.T, address string, cmd *exec.Cmd) (kill func()) {
 	return kill
 }
 
-func behindNginx(t *testing.T, upstream string) (address string) {
+// startNginx fills config with the address that it returns, and then the upstreams.
+func startNginx(t *testing.T, config string, upstreams ...any) (address string) {
 	address, dir := freeAddress(t), t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, address, upstream), 0o600))
+	config = fmt.Sprintf(config, append([]any{address}, upstreams...)...)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, nginxConfig, config), 0o600))
 	cmd := exec.Command("/usr/sbin/nginx", "-e", "stderr", "-p", dir, "-c", "nginx.conf")
 	cmd.Stderr = t.Output()
 	serveAt(t, address, cmd)
@@ -104,7 +106,7 @@ func startEverything(t *testing.T, transport, path string, proxied bool, ledger 
 	}
 	kill, front := launch(), address
 	if proxied {
-		front = behindNginx(t, address)
+		front = startNginx(t, proxyConfig, address)
 	}
 	return rig.Started(t, rig.Servers{"s": {Endpoint: mcpvisor.Endpoint{URL: "http://" + front + path}}}, opts...), func() {
 		kill()
@@ -127,8 +129,7 @@ func TestEverythingSurvivesRestartsUnderLoad(t *testing.T) {
 			host, restart := startEverything(t, tc.transport, tc.path, tc.proxied, ledger)
 
 			var callers sync.WaitGroup
-			var outcomes sync.Map // of writes, by key
-			var keys, answers atomic.Int64
+			var outcomes writeOutcomes
 			load, stop := context.WithCancel(t.Context())
 			defer callers.Wait()
 			defer stop()
@@ -139,11 +140,10 @@ func TestEverythingSurvivesRestartsUnderLoad(t *testing.T) {
 							_, _ = host.Call(t.Context(), "mcp__s__trigger_long_running_operation", []byte(`{"duration":0.05,"steps":1}`))
 							continue
 						}
-						key := strconv.FormatInt(keys.Add(1), 10)
-						_, err := host.Call(t.Context(), "mcp__s__toggle_subscriber_updates", []byte(`{"key":"`+key+`"}`))
-						if outcomes.Store(key, err); err == nil {
-							answers.Add(1)
-						}
+						outcomes.try(func(key string) error {
+							_, err := host.Call(t.Context(), "mcp__s__toggle_subscriber_updates", []byte(`{"key":"`+key+`"}`))
+							return err
+						})
 					}
 				})
 			}
@@ -151,29 +151,14 @@ func TestEverythingSurvivesRestartsUnderLoad(t *testing.T) {
 				if round > 0 {
 					restart()
 				}
-				began, target := time.Now(), answers.Load()+30
-				rig.Eventually(t, "writes are answered", func() bool { return answers.Load() >= target })
+				began := time.Now()
+				outcomes.awaitAnswers(t, 30)
 				t.Log("30 more writes took", time.Since(began).Round(time.Millisecond))
 			}
 			stop()
 			callers.Wait()
 
-			runs, doubts := map[string]int{}, 0
-			for _, key := range ledger.Entries("call") {
-				runs[key]++
-			}
-			for key, outcome := range outcomes.Range {
-				switch err, _ := outcome.(error); {
-				case err == nil:
-					assert.Equal(t, 1, runs[key.(string)], key)
-				case errors.Is(err, mcpvisor.ErrOutcomeUnknown):
-					doubts++
-					assert.LessOrEqual(t, runs[key.(string)], 1, key)
-				default:
-					assert.Zero(t, runs[key.(string)], err)
-				}
-			}
-			t.Logf("%d writes: %d answered, %d in doubt", keys.Load(), answers.Load(), doubts)
+			outcomes.assertTrue(t, ledger.Entries("call"))
 			assert.Greater(t, host.Status()[0].Starts, restarts)
 		})
 	}

@@ -5,17 +5,14 @@ package interop
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,18 +28,11 @@ const replicaToken = "0123456789abcdef0123456789abcdef"
 
 // balancerConfig leaves proxy_next_upstream at its default, which sends a POST
 // on only if no replica has seen it.
-const balancerConfig = `
-daemon off; master_process off; pid nginx.pid; error_log stderr crit;
-events {}
-http {
-	access_log off;
-	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-	upstream gateways { server %s; server %s; }
-	server {
-		listen %s;
-		location / { proxy_pass http://gateways; proxy_http_version 1.1; proxy_buffering off; proxy_set_header Host mcp.example.com; }
-	}
-}`
+const balancerConfig = `server {
+	listen %s;
+	location / { proxy_pass http://gateways; proxy_http_version 1.1; proxy_buffering off; proxy_set_header Host mcp.example.com; }
+}
+upstream gateways { server %s; server %s; }`
 
 // startReplica returns a gateway with a home and a server of its own, which writes to the ledger.
 func startReplica(t *testing.T, program string, ledger testserver.Ledger) (address string, kill func()) {
@@ -62,13 +52,10 @@ func TestReplicasBehindNginxRunNoWriteTwice(t *testing.T) {
 			doomed, survivor := rig.Ledger(t), rig.Ledger(t)
 			first, kill := startReplica(t, program, doomed)
 			second, _ := startReplica(t, program, survivor)
-			address, dir := freeAddress(t), t.TempDir()
-			require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, balancerConfig, first, second, address), 0o600))
-			serveAt(t, address, exec.Command("/usr/sbin/nginx", "-e", "stderr", "-p", dir, "-c", "nginx.conf"))
+			address := startNginx(t, balancerConfig, first, second)
 
 			var callers sync.WaitGroup
-			var outcomes sync.Map // by key
-			var keys, answers atomic.Int64
+			var outcomes writeOutcomes
 			load, stop := context.WithCancel(t.Context())
 			defer callers.Wait()
 			defer stop()
@@ -79,14 +66,13 @@ func TestReplicasBehindNginxRunNoWriteTwice(t *testing.T) {
 				require.Contains(t, rig.Names(client), "mcp__g__db__write", client.Status()[0].Reason)
 				callers.Go(func() {
 					for load.Err() == nil {
-						key := strconv.FormatInt(keys.Add(1), 10)
-						result, err := client.Call(t.Context(), "mcp__g__db__write", testserver.Args{Key: key, SleepMS: 50}.JSON())
-						if err == nil && result.Text() != key {
-							err = errors.New(result.Text())
-						}
-						if outcomes.Store(key, err); err == nil {
-							answers.Add(1)
-						}
+						outcomes.try(func(key string) error {
+							result, err := client.Call(t.Context(), "mcp__g__db__write", testserver.Args{Key: key, SleepMS: 50}.JSON())
+							if err == nil && result.Text() != key {
+								return errors.New(result.Text())
+							}
+							return err
+						})
 					}
 				})
 			}
@@ -94,27 +80,11 @@ func TestReplicasBehindNginxRunNoWriteTwice(t *testing.T) {
 			written := len(doomed.Entries("write"))
 			rig.Eventually(t, "a write has just begun", func() bool { return len(doomed.Entries("write")) > written })
 			kill()
-			target := answers.Load() + 100
-			rig.Eventually(t, "the survivor answers", func() bool { return answers.Load() >= target })
+			outcomes.awaitAnswers(t, 100)
 			stop()
 			callers.Wait()
 
-			runs, doubts := map[string]int{}, 0
-			for _, key := range append(doomed.Entries("write"), survivor.Entries("write")...) {
-				runs[key]++
-			}
-			for key, outcome := range outcomes.Range {
-				switch err, _ := outcome.(error); {
-				case err == nil:
-					assert.Equal(t, 1, runs[key.(string)], key)
-				case errors.Is(err, mcpvisor.ErrOutcomeUnknown):
-					doubts++
-					assert.LessOrEqual(t, runs[key.(string)], 1, key)
-				default:
-					assert.Zero(t, runs[key.(string)], err)
-				}
-			}
-			t.Logf("%d writes: %d answered, %d in doubt", keys.Load(), answers.Load(), doubts)
+			outcomes.assertTrue(t, append(doomed.Entries("write"), survivor.Entries("write")...))
 		})
 	}
 }
