@@ -1,5 +1,5 @@
-# Stateless replicas of the gateway; see docs/serving.md. A test parses this
-# file, but it has not been run on a cluster.
+# Stateless replicas of the gateway. docs/serving.md says how this file is
+# checked; it has not been run on a cluster.
 #
 #   kubectl create secret generic mcpvisor --from-literal=token="$(openssl rand -hex 32)"
 #   kubectl apply -f deploy/kubernetes.yaml
@@ -31,7 +31,12 @@ spec:
       enableServiceLinks: false
       # The pod's pause process then reaps the orphans of local servers.
       shareProcessNamespace: true
-      securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: mcpvisor
           # Your own image: the mcpvisor binary, CA certificates, and what your local servers need.
@@ -42,7 +47,8 @@ spec:
             - --config=/etc/mcpvisor/config/config.yaml
             - --token-file=/etc/mcpvisor/secret/token
             - --http=0.0.0.0:8080
-            - --allow-host=mcpvisor,mcpvisor.default.svc,mcpvisor.default.svc.cluster.local
+            # Outside the namespace "default", or behind an Ingress, change these names.
+            - --allow-host=mcpvisor,mcpvisor.default,mcpvisor.default.svc,mcpvisor.default.svc.cluster.local
             - --stateless
             - --drain-timeout=20s
           env:
@@ -63,16 +69,19 @@ spec:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext:
             allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
             # No subPath: the config would then never be updated.
             - {name: config, mountPath: /etc/mcpvisor/config, readOnly: true}
             - {name: secret, mountPath: /etc/mcpvisor/secret, readOnly: true}
             - {name: home, mountPath: /var/lib/mcpvisor}
+            - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: config, configMap: {name: mcpvisor}}
         - {name: secret, secret: {secretName: mcpvisor, defaultMode: 288}} # 0440
         - {name: home, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service
