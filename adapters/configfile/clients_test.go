@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,7 @@ func TestEachClientsFile(t *testing.T) {
 	}
 	files := map[configfile.Format]map[string]server{
 		configfile.Hermes: {"notes": {
-			endpoint{Command: "uvx", Args: names{"notes-mcp", "${NOTES_DIR}"}, EnvFile: filepath.Join(shop, "notes.env")},
+			endpoint{Command: "uvx", Args: names{"notes-mcp", "${NOTES_DIR}"}, EnvFile: "notes.env"},
 			policy{Shared: true, Timeout: 45 * time.Second}, "",
 		}},
 		configfile.ClaudeDesktop: {"notes": {
@@ -43,7 +44,7 @@ func TestEachClientsFile(t *testing.T) {
 		}},
 		configfile.ClaudeCode: {
 			"build":   {endpoint{Command: "./bin/build-mcp", Dir: shop, Env: pairs{"LEVEL": "${LEVEL:-info}"}}, policy{Timeout: 90 * time.Second}, ""},
-			"tickets": {endpoint{URL: tickets, OAuth: domain.OAuth{Enabled: true, ClientID: "tickets-cli", RedirectPort: 8123}}, policy{}, ""},
+			"tickets": {endpoint{URL: tickets, OAuth: domain.OAuth{Enabled: true, ClientID: "tickets-cli", RedirectPort: 8123}}, policy{}, "http://127.0.0.1:8123/callback"},
 		},
 		configfile.Cursor: {
 			"db": {endpoint{Command: "node", Args: names{filepath.Join("tools", "db.js"), "shop"}, Dir: shop, EnvFile: filepath.Join(shop, ".env")}, policy{}, ""},
@@ -180,12 +181,45 @@ func TestForeignEntryStaysOff(t *testing.T) {
 		{configfile.Zed, `"command": {"path": "x", "args": "-k s3cr3t"}`, "command.args: found a single value"},
 		{configfile.Codex, `"url": "u", "bearer_token_env_var": "sk-s3cr3t"`, "bearer_token_env_var: write the name"},
 		{configfile.Codex, `"url": "u", "env_http_headers": {"A": "sk-s3cr3t"}`, "env_http_headers.A: write the name"},
+		{configfile.Codex, `"command": "x", "env_vars": [{"name": "A", "source": "remote"}]`, "env_vars.source: mcpvisor runs servers only"},
 		{configfile.Codex, `"command": "x", "environment_id": "box"`, "environment_id: mcpvisor runs servers only"},
 		{configfile.Codex, `"command": "x", "tools": {"rm": {"approval_mod": "prompt"}}`, `tools.rm: unknown key "approval_mod", so`},
 		{configfile.Codex, `"command": "x", "default_tools_approval_mode": "ask"`, "default_tools_approval_mode: write one of"},
 	} {
 		require.ErrorContains(t, foreign(t, c.format, c.keys).Err, "a.json:1: "+c.want)
 	}
+}
+
+func TestKeysMeanWhatTheyDoInTheirClient(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		format configfile.Format
+		keys   string
+		want   endpoint
+	}{
+		{configfile.Codex, `"command": "x", "env_vars": ["A", {"name": "B"}, {"name": "C", "source": "local"}]`, endpoint{Command: "x", EnvPassthrough: names{"A", "B", "C"}}},
+		{configfile.Gemini, `"url": "old", "httpUrl": "new", "type": "sse"`, endpoint{URL: "new"}},
+		{configfile.ClaudeCode, `"url": "u", "oauth": {"callbackPort": 8123.0}`, endpoint{URL: "u", OAuth: domain.OAuth{Enabled: true, RedirectPort: 8123}}},
+	} {
+		s := foreign(t, c.format, c.keys)
+		assert.Equal(t, domain.Server{Endpoint: c.want}, domain.Server{Endpoint: s.Endpoint, Err: s.Err})
+	}
+	args := load(t, "shop/a.yaml", `mcp_servers: {a: {command: x, args: ["a${/}b${pathSeparator}c", "${workspaceFolderBasename}", "$${/}"]}}`).Servers["a"].Endpoint.Args
+	assert.Equal(t, names{filepath.Join("a", "b", "c"), "shop", "$${/}"}, args)
+}
+
+// To Windows, a path that begins with two slashes is on another machine. Here it is a file that a look would find.
+func TestLoadingLooksAtNoNetworkPath(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("the path would leave the machine")
+	}
+	program := write(t, "a -b", "")
+	entry := func(keys string, args ...any) error { return foreign(t, "", fmt.Sprintf(keys, args...)).Err }
+	require.NoError(t, entry(`"command": %q`, program))
+	require.ErrorContains(t, entry(`"command": %q`, "/"+program), "whole command line")
+	require.NoError(t, entry(`"command": "a -b", "cwd": %q`, filepath.Dir(program)))
+	require.ErrorContains(t, entry(`"command": "a -b", "cwd": %q`, "/"+filepath.Dir(program)), "whole command line")
 }
 
 func TestApprovalsOpenOnlyWhatTheyName(t *testing.T) {
@@ -268,6 +302,10 @@ func TestUserFilesServeTheWorkingFolder(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, cfg.Workspace)
 	assert.Empty(t, cfg.Servers["a"].Endpoint.Dir)
+
+	cfg, err = configfile.Parse(filepath.Join(home, ".hermes", "config.yaml"), []byte(`mcp_servers: {a: {command: x}}`), "")
+	require.NoError(t, err)
+	assert.Empty(t, cfg.Workspace, "a server meant for one project must not get the home folder")
 
 	project := filepath.Dir(write(t, ".git", ""))
 	inner := filepath.Join(project, "src")

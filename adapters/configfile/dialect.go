@@ -80,8 +80,6 @@ func locate(path string) place {
 	for _, c := range Clients("", "") {
 		user := slices.IndexFunc(c.UserFiles, endsIn)
 		switch {
-		case user >= 0 && c.Format == Hermes:
-			return place{Hermes, p.workspace, false}
 		case user >= 0 && (!slices.Contains(c.ProjectFiles, c.UserFiles[user]) || sameFolder(p.workspace, home)):
 			return place{owner: c.Format}
 		case slices.ContainsFunc(c.ProjectFiles, endsIn):

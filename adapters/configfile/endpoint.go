@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -127,15 +128,22 @@ var (
 func isCommandLine(e domain.Endpoint, workspace string) bool {
 	words := strings.Fields(variable().ReplaceAllString(e.Command, "./variable"))
 	switch {
-	case len(words) < 2, isFile(e.Command), isFile(filepath.Join(e.Dir, e.Command)), isFile(filepath.Join(workspace, e.Command)):
+	case len(words) < 2, isFile("", e.Command), isFile("", cmp.Or(e.Dir, ".")+"/"+e.Command), isFile(workspace, e.Command):
 		return false
-	case !strings.ContainsAny(words[0], `/\`), isFile(words[0]):
+	case !strings.ContainsAny(words[0], `/\`), isFile("", words[0]):
 		return true
 	}
 	return argumentStart().MatchString(variable().ReplaceAllString(strings.TrimSpace(e.Command), "variable"))
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
+var networkPath = pattern(`^[\\/]([\\/]|\?\?)`)
+
+// isFile does not follow a path to another machine: the file may be a stranger's,
+// and Windows would log in there.
+func isFile(dir, path string) bool {
+	if networkPath().MatchString(path) {
+		return false
+	}
+	info, err := os.Stat(filepath.Join(dir, path))
 	return err == nil && !info.IsDir()
 }

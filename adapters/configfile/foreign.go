@@ -26,12 +26,12 @@ func withForeignKeys(ours []key, s *domain.Server, format Format) []key {
 		{"command", local, commandInAnyShape(e, our("command"))},
 		{"environment", local, our("env")},
 		{"envFile", local, our("env_file")},
-		{"env_vars", local, exactNames(&e.EnvPassthrough)},
+		{"env_vars", local, variableNames(&e.EnvPassthrough)},
 
 		{"serverUrl", remote, our("url")},
-		{"httpUrl", remote, func(f field) { our("url")(f); e.Transport = "" }},
 		{"transportType", 0, our("transport")},
 		{"type", 0, our("transport")},
+		{"httpUrl", remote, func(f field) { our("url")(f); e.Transport = "" }},
 		{"http_headers", remote, our("headers")},
 		{"env_http_headers", remote, headersFromVariables(&e.Headers)},
 		{"bearer_token_env_var", remote, func(f field) { setHeader(&e.Headers, "Authorization", "Bearer ${"+f.variableName()+"}") }},
@@ -54,8 +54,8 @@ func withForeignKeys(ours []key, s *domain.Server, format Format) []key {
 		{"http_headers_helper", guard, refuse("runs no command to get headers", "put them in http_headers", "")},
 		{"bearer_token", remote, refuse("reads no token from this key", "name its variable in bearer_token_env_var", "")},
 		{"authProviderType", remote, refuse("has no such provider", "use oauth or headers", "dynamic_discovery")},
-		{"environment_id", guard, refuse("runs servers only on this machine", "remove the key to run it here", "local")},
-		{"experimental_environment", guard, refuse("runs servers only on this machine", "remove the key to run it here", "local")},
+		{"environment_id", guard, onlyLocal},
+		{"experimental_environment", guard, onlyLocal},
 		{"tool_input_schema_max_bytes", 0, func(field) {}}, // not the restriction that it looks like
 	}
 	keys := slices.DeleteFunc(slices.Clone(ours), func(k key) bool {
@@ -107,8 +107,11 @@ func foreignOAuth(to *domain.OAuth) func(field) {
 		for i, m := range f.members {
 			renamed.members[i].name = cmp.Or(ours[fold(m.name)], m.name)
 		}
+		callbackPort := f.has("callbackPort")
 		f.node = &renamed
-		oauth(to)(f)
+		if oauth(to)(f); callbackPort && to.ClientID != "" && to.RedirectPort != 0 {
+			f.warn("a login returns to http://127.0.0.1:%d/callback; if the client was registered with localhost, add that address", to.RedirectPort)
+		}
 	}
 }
 
@@ -145,6 +148,26 @@ func (f field) variableName() string {
 		return ""
 	}
 	return f.text
+}
+
+// variableNames reads Codex's list of names, each of which may be {name, source}.
+func variableNames(to *[]string) func(field) {
+	return func(f field) {
+		names := *f.node
+		names.items = slices.Clone(f.items)
+		for i, item := range f.items {
+			if item.kind == mapping {
+				f.node, names.items[i] = item, item.get("name")
+				onlyLocal(f.at("source"))
+			}
+		}
+		f.node = &names
+		exactNames(to)(f)
+	}
+}
+
+func onlyLocal(f field) {
+	refuse("runs servers only on this machine", "remove the key to run it here", "local")(f)
 }
 
 // refuse keeps a server off for a key that cannot be honoured, unless its value is empty or harmless.

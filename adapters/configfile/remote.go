@@ -1,7 +1,7 @@
 package configfile
 
 import (
-	"strconv"
+	"math"
 	"strings"
 
 	"github.com/mcpvisor/mcpvisor/domain"
@@ -74,7 +74,7 @@ func oauth(to *domain.OAuth) func(field) {
 
 func port(to *int) func(field) {
 	return func(f field) {
-		if n, err := strconv.ParseUint(f.word(), 10, 16); err == nil {
+		if n, ok := f.number(); ok && n >= 0 && n <= math.MaxUint16 && n == math.Trunc(n) {
 			*to = int(n)
 		} else {
 			f.fail("write a port up to 65535, or 0 for any free one")

@@ -22,7 +22,9 @@ var (
 	shellReference    = pattern(`\$\{[^{}]+\}|\$[A-Za-z_]\w*`)
 	openCodeReference = pattern(`\{(env|file):[^{}]+\}`)
 	inputReference    = pattern(`(?:^|[^$])\$\{(input:[\w.-]{1,64})\}`)
-	wordEnd           = pattern(`\w$`)
+	// pathReference also matches an escape, so that what follows one is passed over.
+	pathReference = pattern(`\$\$\{|\$\{(/|pathSeparator|workspaceFolderBasename)\}`)
+	wordEnd       = pattern(`\w$`)
 )
 
 func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
@@ -42,7 +44,14 @@ func (f field) translate(text string) string {
 	case openCodeSyntax:
 		references = openCodeReference().FindAllStringIndex(text, -1)
 	}
-	if syntax != ourSyntax {
+	if syntax == ourSyntax {
+		text = pathReference().ReplaceAllStringFunc(text, func(written string) string {
+			if written == "$${" {
+				return written
+			}
+			return f.reference(editorSyntax, written, false)
+		})
+	} else {
 		var out strings.Builder
 		end := 0
 		for _, at := range references {
