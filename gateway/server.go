@@ -20,6 +20,9 @@ const (
 	statelessRevision = "2026-07-28"
 	// greetingWait bounds how long a handshake waits for the servers' instructions.
 	greetingWait = 5 * time.Second
+	// codeClosing makes a go-sdk client believe that its own connection has ended.
+	// Frameworks then drop all servers, or send the call again.
+	codeClosing = -32004
 )
 
 func (g *Gateway) newServer() *mcp.Server {
@@ -178,6 +181,9 @@ func (g *Gateway) instructions(ctx context.Context) string {
 // rpcError passes on a server's own error as it is, and gives the host's a code.
 func rpcError(err error) error {
 	if refusal, ok := errors.AsType[*mcpvisor.RPCError](err); ok {
+		if refusal.Code == codeClosing {
+			return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refusal.Error(), Data: refusal.Data}
+		}
 		return &jsonrpc.Error{Code: refusal.Code, Message: refusal.Message, Data: refusal.Data}
 	}
 	if ours, ok := errors.AsType[*jsonrpc.Error](err); ok {

@@ -44,7 +44,16 @@ func TestBytesPassUnchanged(t *testing.T) {
 		meta := textIn(c.request("tools/call", `"name":"s__read","arguments":{"show":"meta"},`, `"mine":{"z":12345678901234567890,"a":1.50},`))
 		assert.Equal(t, `{"z":12345678901234567890,"a":1.50}`, at(meta, "mine"))
 		assert.NotContains(t, meta, "io.modelcontextprotocol")
-		assert.Equal(t, `{"code":-32004,"message":"no","data":{"big":12345678901234567890}}`, at(c.call("s__read", args{Key: "no", Refuse: -32004}.JSON(), ""), "error"))
+		assert.Equal(t, `{"code":-32003,"message":"no","data":{"big":12345678901234567890}}`, at(c.call("s__read", args{Key: "no", Refuse: -32003}.JSON(), ""), "error"))
+	})
+}
+
+func TestNoServerCanFakeTheGatewaysEnd(t *testing.T) {
+	everyWay(t, func(t *testing.T, w way) {
+		session := serve(t, rig.Servers{"s": local(options{})}, gateway.Options{}).connect(t, w, nil)
+		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "s__write", Arguments: args{Key: "no", Refuse: -32004}.JSON()})
+		require.ErrorContains(t, err, "error -32004: no")
+		assert.NotErrorIs(t, err, mcp.ErrConnectionClosed)
 	})
 }
 
