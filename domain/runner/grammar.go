@@ -38,9 +38,10 @@ const (
 		config-setting config-settings config-settings-package constraint constraints default-index directory env-file
 		exclude-newer exclude-newer-package extra-index-url find-links fork-strategy index index-strategy index-url
 		keyring-provider link-mode no-binary-package no-build-isolation-package no-build-package no-sources-package
-		override overrides prerelease prerelease-package preview-features project python python-fetch python-platform
-		python-preference refresh-package reinstall-package resolution torch-backend upgrade-group upgrade-package
-		with-editable with-requirements`
+		override overrides prerelease prerelease-package preview-feature preview-features project python python-fetch
+		python-platform python-preference refresh-package reinstall-package resolution torch-backend trusted-host
+		upgrade-group upgrade-package with-editable with-requirements`
+	pipxValued = `i backend cooldown fetch-python index-url pip-args python python-args`
 )
 
 func grammarOf(program string) (g grammar, ok bool) {
@@ -57,7 +58,7 @@ func grammarOf(program string) (g grammar, ok bool) {
 		g = grammar{spec: uvSpec, from: "from", with: "w with", valued: uvValued, clustered: true}
 	case "pipx":
 		g = grammar{
-			spec: pythonSpec, from: "spec", with: "with", valued: "i index-url pip-args python", script: "path",
+			spec: pythonSpec, from: "spec", with: "with", valued: pipxValued, script: "path",
 			abbreviated: true, clustered: true,
 		}
 	default:
@@ -91,7 +92,7 @@ func (g grammar) flag(w word) (name string, value word, attached bool) {
 
 // expand returns the one flag with a value that name abbreviates, or else name.
 func (g grammar) expand(name string) string {
-	if !g.abbreviated || len(name) < 2 || listed("global save", name) { // switches in their own right
+	if !g.abbreviated || len(name) < 2 || listed("audit global local provenance save", name) { // switches in their own right
 		return name
 	}
 	var matches []string

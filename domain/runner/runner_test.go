@@ -24,6 +24,7 @@ func TestPackages(t *testing.T) {
 		"npm/a/": {
 			"npx a", "npx -y a -p other --package other", "npx -- a", "npx a@latest", "npx a@^1.2.3", "npx a@1.2", "npx a@",
 			"npx -p a cmd", "npx -p=a cmd", "npx --package=a -c cmd", "npx --registry http://r --loglevel warn -w ws a",
+			"npx --audit a", "npx --provenance a", "npx --local a", "npm exec --audit a",
 			"npx --regi http://r a", "npx --no-audit --global --unknown a", "npx --node-options --inspect a", "npx --@s:registry=http://r a",
 			"/opt/node/bin/npx a", `C:\Program␣Files\nodejs\NPX.CMD a`, "cmd /c npx -y a", `cmd.exe /d /s /C "C:\my␣node\npx.cmd"␣-y␣a`,
 			"npm exec a", "npm x -- a --package b", "npm --prefix /p exec cmd --package a", "npm exec -p a", "npm exec --yes true a",
@@ -36,6 +37,8 @@ func TestPackages(t *testing.T) {
 		"PyPI/my-tool/": {
 			"uvx My_.Tool", "uvx my-tool@latest --from other", "uvx my-tool[a,b]>=1,<2", "uvx my-tool==1.*", "uvx my-tool==1,!=2",
 			"uvx -p 3.12 my-tool", "uvx -qp 3.12 my-tool", "uvx -p3.12 my-tool", "uvx --from my-tool cmd", "uvx -- my-tool",
+			"uvx --trusted-host h my-tool", "uvx --preview-feature f my-tool", "pipx run --backend uv --cooldown 7 my-tool",
+			"pipx run --fetch-python missing --python-args x my-tool",
 			"uv --directory d tool run --env-file .env --isolated my-tool", "uvx --with my-tool python@3.12",
 			"uvx --from git+https://h/r --with my-tool cmd", "pipx run --python 3.12 my-tool --spec other",
 			"pipx run --pip-args=--pre --sp my-tool cmd", "pipx -q run -i http://i -e my-tool", "pipx run --with my-tool --path script",
