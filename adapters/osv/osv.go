@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -43,7 +42,6 @@ type Options struct {
 // Client implements [ports.Advisories].
 type Client struct {
 	url     string
-	http    *http.Client
 	answers *statefile.Store[history]
 	logger  *slog.Logger
 	now     func() time.Time
@@ -57,7 +55,6 @@ func New(o Options) *Client {
 	}
 	return &Client{
 		url:     endpoint,
-		http:    &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}},
 		answers: statefile.New[history](o.Dir, 1),
 		logger:  cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		now:     time.Now,

@@ -175,3 +175,14 @@ func TestTheVariableMovesItOrTurnsItOff(t *testing.T) {
 	_, err := New(Options{URL: "nonsense"}).Malware(t.Context(), whole)
 	assert.ErrorContains(t, err, "MCPVISOR_OSV_URL")
 }
+
+func TestATokenInTheAddressReachesNoErrorOrFile(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer server.Close()
+	s := service{url: "http://secret@" + server.Listener.Addr().String() + "/secret/query?key=secret", dir: t.TempDir()}
+	for range 2 { // the second answer comes from the file
+		_, err := s.ask(t.Context(), whole)
+		require.ErrorContains(t, err, "asking OSV")
+		assert.NotContains(t, err.Error(), "secret")
+	}
+}

@@ -1,15 +1,13 @@
 package osv
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 
+	"github.com/mcpvisor/mcpvisor/adapters/internal/webjson"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 
@@ -87,27 +85,13 @@ func (c *Client) query(ctx context.Context, release ports.Release) (found ports.
 }
 
 func (c *Client) post(ctx context.Context, query request) (p *page, _ error) {
-	body, err := json.Marshal(query)
-	if err != nil {
+	req := webjson.Request{URL: c.url, Accept: "application/json", Body: query, MaxBytes: maxPageBytes}
+	switch err := req.Do(ctx, &p); {
+	case errors.Is(err, webjson.ErrAddress):
+		return nil, fmt.Errorf("%w; set MCPVISOR_OSV_URL to one, or to off", err)
+	case err != nil:
 		return nil, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
-	if err != nil || req.URL.Host == "" {
-		return nil, errors.New("its address is not a URL; set MCPVISOR_OSV_URL to one, or to off")
-	}
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("HTTP status %d", resp.StatusCode)
-	}
-	if err = json.NewDecoder(http.MaxBytesReader(nil, resp.Body, maxPageBytes)).Decode(&p); err != nil {
-		return nil, fmt.Errorf("its answer cannot be read: %w", err)
-	}
-	if p == nil {
+	case p == nil:
 		return nil, errors.New("its answer is null")
 	}
 	return p, nil

@@ -72,7 +72,7 @@ func (l *Launcher) checkPackage(ctx context.Context, cmd ports.Command, inv runn
 	registry, ids := registryOf(cmd, inv, pkg), strings.Join(verdict.IDs, ", ")
 	key := strings.Join([]string{registry, pkg.Ecosystem, pkg.Name, pkg.Wanted, ids}, "\n")
 	cleared, _ := l.pins.Load(key)
-	release.Version, err = l.resolve(ctx, registry, pkg)
+	release.Version, err = resolve(ctx, registry, pkg)
 	if err != nil && cleared != "" {
 		release.Version, err = cleared, nil
 	}

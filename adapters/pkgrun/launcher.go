@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"net/http"
 	"path/filepath"
 	"time"
 
@@ -34,7 +33,6 @@ type Launcher struct {
 	advisories ports.Advisories
 	strict     bool
 	logger     *slog.Logger
-	http       *http.Client
 	receipts   *statefile.Store[receipt]
 	pins       *statefile.Store[string]
 	now        func() time.Time
@@ -53,7 +51,6 @@ func New(inner ports.Launcher, o Options) *Launcher {
 		advisories: o.Advisories,
 		strict:     o.Strict,
 		logger:     cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
-		http:       &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}},
 		receipts:   statefile.New[receipt](under("npx"), 1),
 		pins:       statefile.New[string](under("pins"), 1),
 		now:        time.Now,

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func readNpmSettings(cmd ports.Command, flags map[string]string) npmSettings {
 		s.workDir = actual
 	}
 	home, _ := os.UserHomeDir()
-	home = cmp.Or(getenv(cmd.Env, "HOME"), getenv(cmd.Env, "USERPROFILE"), home)
+	home = cmp.Or(lookpath.Getenv(cmd.Env, "HOME"), lookpath.Getenv(cmd.Env, "USERPROFILE"), home)
 	set := func(key, value string) {
 		if value != "" && s.values[key] == "" {
 			s.values[key] = value
@@ -57,7 +58,7 @@ func readNpmSettings(cmd ports.Command, flags map[string]string) npmSettings {
 			return
 		}
 		for key, value := range rc.Section("").KeysHash() {
-			set(key, os.Expand(value, func(name string) string { return getenv(cmd.Env, name) }))
+			set(key, expand(value, cmd.Env))
 		}
 	}
 
@@ -72,15 +73,28 @@ func readNpmSettings(cmd ports.Command, flags map[string]string) npmSettings {
 	}
 	load(filepath.Join(projectOf(s.workDir), ".npmrc"))
 	load(path("userconfig", "~/.npmrc"))
-	prefix := cmp.Or(getenv(cmd.Env, "PREFIX"), nodePrefix(cmd.Env))
+	prefix := cmp.Or(lookpath.Getenv(cmd.Env, "PREFIX"), nodePrefix(cmd.Env))
 	load(path("globalconfig", filepath.Join(path("prefix", prefix), "etc", "npmrc")))
 
 	s.cache, s.globalBins = path("cache", "~/.npm"), filepath.Join(path("prefix", prefix), "bin")
 	if windows {
-		s.cache = path("cache", cmp.Or(getenv(cmd.Env, "LOCALAPPDATA"), "~")+"/npm-cache")
-		s.globalBins = path("prefix", filepath.Join(getenv(cmd.Env, "APPDATA"), "npm"))
+		s.cache = path("cache", cmp.Or(lookpath.Getenv(cmd.Env, "LOCALAPPDATA"), "~")+"/npm-cache")
+		s.globalBins = path("prefix", filepath.Join(lookpath.Getenv(cmd.Env, "APPDATA"), "npm"))
 	}
 	return s
+}
+
+var npmVariable = regexp.MustCompile(`\$\{([^${}?]+)(\??)\}`)
+
+// expand fills in ${NAME} and ${NAME?}. Unset, the first stays and the second is dropped.
+func expand(text string, env []string) string {
+	return npmVariable.ReplaceAllStringFunc(text, func(variable string) string {
+		match := npmVariable.FindStringSubmatch(variable)
+		if value := lookpath.Getenv(env, match[1]); value != "" || match[2] == "?" {
+			return value
+		}
+		return variable
+	})
 }
 
 // changeTheRun reports whether npx would do more than find the package and start it.
@@ -120,13 +134,4 @@ func upFrom(dir string) iter.Seq[string] {
 func exists(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))
 	return err == nil
-}
-
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if key, value, _ := strings.Cut(entry, "="); key == name || windows && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
 }

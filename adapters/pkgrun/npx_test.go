@@ -123,3 +123,14 @@ func TestAnUnfinishedInstallIsSetAsideOnceItsNpmIsDead(t *testing.T) {
 		assert.DirExists(t, string(in)+".unfinished")
 	})
 }
+
+func TestNpmrcVariablesAreReadAsNpmDoes(t *testing.T) {
+	m := newMachine(t)
+	m.cmd.Env = append(m.cmd.Env, "SET=v")
+	for text, want := range map[string]string{
+		"a${SET}b": "avb", "${SET?}": "v", "a${UNSET?}": "a", "${UNSET}": "${UNSET}", "a$SET": "a$SET",
+	} {
+		m.write(".npmrc", "tag="+text)
+		assert.Equal(t, want, readNpmSettings(m.cmd, nil).values["tag"], text)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	pep440 "github.com/aquasecurity/go-pep440-version"
 
+	"github.com/mcpvisor/mcpvisor/adapters/internal/lookpath"
+	"github.com/mcpvisor/mcpvisor/adapters/internal/webjson"
 	"github.com/mcpvisor/mcpvisor/domain/runner"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
@@ -31,40 +32,34 @@ func registryOf(cmd ports.Command, inv runner.Invocation, pkg runner.Package) st
 		scope, _, _ := strings.Cut(pkg.Name, "/")
 		return cmp.Or(settings[scope+":registry"], settings["reg"], settings["registry"], "https://registry.npmjs.org")
 	}
-	fromEnv := cmp.Or(getenv(cmd.Env, "UV_DEFAULT_INDEX"), getenv(cmd.Env, "UV_INDEX_URL"))
+	fromEnv := cmp.Or(lookpath.Getenv(cmd.Env, "UV_DEFAULT_INDEX"), lookpath.Getenv(cmd.Env, "UV_INDEX_URL"))
 	if inv.Program == "pipx" {
-		fromEnv = getenv(cmd.Env, "PIP_INDEX_URL")
+		fromEnv = lookpath.Getenv(cmd.Env, "PIP_INDEX_URL")
 	}
 	return cmp.Or(flags["default-index"], flags["index-url"], flags["i"], fromEnv, "https://pypi.org/simple")
 }
 
 // resolve returns the version that a fresh install of pkg would get.
-func (l *Launcher) resolve(ctx context.Context, registry string, pkg runner.Package) (string, error) {
+func resolve(ctx context.Context, registry string, pkg runner.Package) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout/2)
 	defer cancel()
-	address := strings.TrimRight(registry, "/") + "/" + url.PathEscape(pkg.Name)
+	req := webjson.Request{
+		URL:      strings.TrimRight(registry, "/") + "/" + url.PathEscape(pkg.Name),
+		Accept:   "application/vnd.npm.install-v1+json, application/json;q=0.8",
+		MaxBytes: maxListingBytes,
+	}
 	var listing interface {
 		pick(wanted string) (string, error)
 	} = &npmListing{}
-	accept := "application/vnd.npm.install-v1+json, application/json;q=0.8"
 	if pkg.Ecosystem == runner.PyPI {
-		address, accept, listing = address+"/", "application/vnd.pypi.simple.v1+json", &pythonListing{}
+		req.URL, req.Accept, listing = req.URL+"/", "application/vnd.pypi.simple.v1+json", &pythonListing{}
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return "", errors.New("the registry's address is not a URL")
-	}
-	req.Header.Set("Accept", accept)
-	resp, err := l.http.Do(req)
-	if err != nil {
-		return "", fmt.Errorf("asking %s: %w", req.URL.Host, errors.Unwrap(err)) // without the URL, which may hold a token
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("%s answered with HTTP status %d", req.URL.Host, resp.StatusCode)
-	}
-	if err := json.NewDecoder(http.MaxBytesReader(nil, resp.Body, maxListingBytes)).Decode(listing); err != nil {
-		return "", fmt.Errorf("reading the answer of %s: %w", req.URL.Host, err)
+	if err := req.Do(ctx, listing); err != nil {
+		name := "the registry"
+		if u, err := url.Parse(registry); err == nil {
+			name = cmp.Or(u.Host, name)
+		}
+		return "", fmt.Errorf("asking %s: %w", name, err)
 	}
 	return listing.pick(pkg.Wanted)
 }

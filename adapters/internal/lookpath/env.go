@@ -9,7 +9,7 @@ import (
 
 // Path returns the folders on the PATH of env, or the system's if it has none.
 func Path(env []string) []string {
-	path := getenv(env, "PATH")
+	path := Getenv(env, "PATH")
 	if path == "" && runtime.GOOS != "windows" {
 		path = "/usr/local/bin:/usr/bin:/bin"
 	}
@@ -28,8 +28,8 @@ func WithPath(env, dirs []string) []string {
 	return append(env, "PATH="+strings.Join(dirs, string(filepath.ListSeparator)))
 }
 
-// getenv returns the last value of name, which is the one that a child gets.
-func getenv(env []string, name string) string {
+// Getenv returns the last value of name, which is the one that a child gets.
+func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if sets(entry, name) {
 			return entry[len(name)+1:]

@@ -22,7 +22,7 @@ func executable(path string, env []string) (program string, ok bool) {
 	if err != nil {
 		return "", false
 	}
-	extensions := filepath.SplitList(strings.ToLower(cmp.Or(getenv(env, "PATHEXT"), runnable)))
+	extensions := filepath.SplitList(strings.ToLower(cmp.Or(Getenv(env, "PATHEXT"), runnable)))
 	for _, extension := range append([]string{""}, extensions...) {
 		program := path + strings.TrimSpace(extension)
 		if slices.Contains(filepath.SplitList(runnable), strings.ToLower(filepath.Ext(program))) {

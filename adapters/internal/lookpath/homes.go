@@ -13,7 +13,7 @@ import (
 func usualHomes(env []string) []string {
 	var homes []string
 	under := func(variable string, dirs ...string) {
-		if base := getenv(env, variable); filepath.IsAbs(base) {
+		if base := Getenv(env, variable); filepath.IsAbs(base) {
 			for _, dir := range dirs {
 				homes = append(homes, filepath.Join(base, dir))
 			}
@@ -29,7 +29,7 @@ func usualHomes(env []string) []string {
 	under("HOME", ".local/bin", ".cargo/bin", ".volta/bin", ".bun/bin", ".asdf/shims", ".local/share/mise/shims",
 		".local/share/fnm/aliases/default/bin", "Library/Application Support/fnm/aliases/default/bin")
 	const nvm = ".nvm/versions/node"
-	if version := newestVersion(filepath.Join(getenv(env, "HOME"), nvm)); version != "" {
+	if version := newestVersion(filepath.Join(Getenv(env, "HOME"), nvm)); version != "" {
 		under("HOME", filepath.Join(nvm, version, "bin"))
 	}
 	return append(homes, "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/usr/bin")
