@@ -26,8 +26,9 @@ func Discover(dir string, opts ...Option) *Discovery {
 		Dir:      dir,
 		StateDir: within(dirs.State, "projects"),
 		Read:     func(path string) ([]byte, error) { return configfile.Read(path, 0) },
-		Parse: func(path string, data []byte, format string) (Config, error) {
-			return configfile.Parse(path, data, configfile.Format(format))
+		Defaults: configfile.Defaults,
+		Parse: func(user Server, path string, data []byte, format string) (Config, error) {
+			return configfile.ParseUnder(user, path, data, configfile.Format(format))
 		},
 	}
 	home, _ := os.UserHomeDir()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpvisor/mcpvisor/adapters/configfile"
 	"github.com/mcpvisor/mcpvisor/domain"
 )
 
@@ -78,7 +77,7 @@ func TestAnyEntrySurvivesBeingWrittenAndLoaded(t *testing.T) {
 		f := fileWith(t, "config.yaml", pick(r, []string{"", "{}"}))
 		require.NoError(t, f.Add(t.Context(), map[string]domain.Server{name: want}, false))
 
-		got, err := configfile.Load(f.Path, 0)
+		got, err := f.Parse(f.Path, []byte(textOf(t, f.Path)))
 		require.NoError(t, err)
 		require.Equal(t, map[string]domain.Server{name: want}, got.Servers, textOf(t, f.Path))
 		require.NoError(t, f.Remove(t.Context(), name), textOf(t, f.Path))

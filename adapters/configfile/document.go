@@ -15,11 +15,12 @@ type document struct {
 	project  *node   // the block whose servers replace those of the same name
 	rules    []rule
 	defaults field
+	common   domain.Server // what the defaults say
 	settings domain.Settings
 }
 
-func (s source) config(root *node) (domain.Config, error) {
-	doc := document{report: &report{source: s}}
+func (s source) document(root *node) (*document, error) {
+	doc := &document{report: &report{source: s}}
 	top := doc.report.field("", member{value: root})
 	doc.readRoot(root)
 	if s.format == ClaudeCode {
@@ -35,7 +36,7 @@ func (s source) config(root *node) (domain.Config, error) {
 		}
 		missing := s.errorf(0, "found no %s key at the top level; put the servers under one, by name", keys)
 		if s.format != s.owner || root.kind != mapping {
-			return domain.Config{}, missing
+			return nil, missing
 		} else if holdsServers(root) {
 			top.warn("found no %s key at the top level, so no servers", keys)
 		}
@@ -43,7 +44,7 @@ func (s source) config(root *node) (domain.Config, error) {
 	var entries int64
 	for _, block := range doc.blocks {
 		if block.kind != mapping && !block.empty() {
-			return domain.Config{}, block.message("write the servers by name, as in {NAME: {command: PROGRAM}}")
+			return nil, block.message("write the servers by name, as in {NAME: {command: PROGRAM}}")
 		}
 		entries += int64(len(block.members))
 		if stray := block.get("defaults"); stray.kind == mapping && sideOf(stray) == 0 {
@@ -51,15 +52,15 @@ func (s source) config(root *node) (domain.Config, error) {
 		}
 	}
 	if doc.defaults.node != nil && entries*doc.defaults.weight() > s.maxGrowth() {
-		return domain.Config{}, doc.defaults.message("copied to every server, they pass the limit of %d MiB; make them smaller", s.maxGrowth()>>20)
+		return nil, doc.defaults.message("copied to every server, they pass the limit of %d MiB; make them smaller", s.maxGrowth()>>20)
 	}
 	doc.rules = rules(top)
 	for _, r := range doc.rules {
 		if entries*r.weight() > s.maxGrowth() {
-			return domain.Config{}, r.message("applied to every server, this passes the limit of %d MiB; make it smaller", s.maxGrowth()>>20)
+			return nil, r.message("applied to every server, this passes the limit of %d MiB; make it smaller", s.maxGrowth()>>20)
 		}
 	}
-	return domain.Config{Servers: doc.servers(), Settings: doc.settings, Workspace: s.workspace, Warnings: doc.report.warnings}, nil
+	return doc, nil
 }
 
 func (d *document) readRoot(root *node) {
@@ -96,7 +97,7 @@ func (d *document) addBlock(f field) { d.blocks = append(d.blocks, f) }
 func (d *document) readDefaults(f field) {
 	if f.kind != null {
 		d.defaults = f
-		serverKeys(&domain.Server{}, f.report.format)(f)
+		serverKeys(&d.common, f.report.format)(f)
 	}
 }
 
@@ -109,7 +110,7 @@ func (d *document) readSettings(f field) {
 	}
 }
 
-func (d *document) servers() map[string]domain.Server {
+func (d *document) servers(user domain.Server) map[string]domain.Server {
 	servers, lines := map[string]domain.Server{}, map[string]int{}
 	for _, block := range d.blocks {
 		previous, src := "", d.report.source
@@ -129,7 +130,7 @@ func (d *document) servers() map[string]domain.Server {
 			} else if lines[m.name] != 0 {
 				f.fail("a server of this name is also on line %d; rename or remove one", lines[m.name])
 			}
-			servers[m.name], lines[m.name] = d.server(m.name, f), m.line
+			servers[m.name], lines[m.name] = d.server(m.name, f, user), m.line
 
 			if above, ok := servers[previous]; ok && isStrayGuard(m) {
 				above.Err = cmp.Or(above.Err, f.message("%s stands beside this server, not in it; indent it like the server's other keys", m.name))
@@ -148,10 +149,11 @@ func isStrayGuard(m member) bool {
 }
 
 // server reads an entry over the defaults that apply to its kind of server.
-func (d *document) server(name string, f field) domain.Server {
-	var s domain.Server
+func (d *document) server(name string, f field, user domain.Server) domain.Server {
 	r := f.report
-	r.side, s.Policy.Trust = sideOf(f.node), dialects[r.format].trust
+	r.side = sideOf(f.node)
+	s := preferences(user, r.side)
+	s.Policy.Trust = dialects[r.format].trust
 	if r.format == Cline && r.side == remote {
 		s.Endpoint.Transport = domain.SSE
 	}
@@ -171,6 +173,7 @@ func (d *document) server(name string, f field) domain.Server {
 		rule.report = r
 		rule.apply(rule.field, name, &s.Policy)
 	}
+	restrict(f, &s.Policy, user.Policy)
 	if r.project && r.side == local {
 		s.Endpoint.Dir = r.anchored(s.Endpoint.Dir)
 	}
@@ -186,7 +189,7 @@ func (d *document) server(name string, f field) domain.Server {
 	if err := s.Validate(); err != nil {
 		f.fail("%v", err)
 	}
-	s.Err, s.Warnings = cmp.Or(d.report.err, r.err), r.warnings
+	s.Err, s.Warnings = cmp.Or(user.Err, d.report.err, r.err), r.warnings
 	return s
 }
 

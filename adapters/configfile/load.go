@@ -26,15 +26,6 @@ import (
 
 const defaultMaxBytes = 32 << 20
 
-// Load is Read and then Parse, with the format told from the file.
-func Load(path string, maxBytes int64) (domain.Config, error) {
-	data, err := Read(path, maxBytes)
-	if err != nil {
-		return domain.Config{}, err
-	}
-	return Parse(path, data, "")
-}
-
 // Read returns the bytes of the config file at path, which may hold at most
 // maxBytes; 0 means 32 MiB.
 func Read(path string, maxBytes int64) ([]byte, error) {
@@ -55,26 +46,52 @@ func Read(path string, maxBytes int64) ([]byte, error) {
 // is wrong with one entry is in that entry's Err. It runs no command and reads
 // no other file, and leaves variables for the host to resolve.
 func Parse(path string, data []byte, format Format) (domain.Config, error) {
-	if err := format.check(); err != nil {
+	return ParseUnder(domain.Server{}, path, data, format)
+}
+
+// ParseUnder is [Parse] for a project's file, given the user's [Defaults]. Its
+// servers start from the preferences in those, cannot lift their restrictions,
+// and get none of their secrets or grants.
+func ParseUnder(user domain.Server, path string, data []byte, format Format) (domain.Config, error) {
+	doc, err := open(path, data, format)
+	if err != nil {
 		return domain.Config{}, err
+	}
+	return domain.Config{Servers: doc.servers(user), Settings: doc.settings, Workspace: doc.report.workspace, Warnings: doc.report.warnings}, nil
+}
+
+// Defaults returns what a file's defaults say, to either kind of server. Its Err
+// is what fails all of the file's entries.
+func Defaults(path string, data []byte) domain.Server {
+	doc, err := open(path, data, "")
+	if err != nil {
+		return domain.Server{Err: err}
+	}
+	doc.common.Err = doc.report.err
+	return doc.common
+}
+
+func open(path string, data []byte, format Format) (*document, error) {
+	if err := format.check(); err != nil {
+		return nil, err
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
-		return domain.Config{}, fmt.Errorf("locating the config file: %w", err)
+		return nil, fmt.Errorf("locating the config file: %w", err)
 	}
 	src := source{name: path, place: locate(absolute), format: format}
 	src.text, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil || bytes.IndexByte(src.text, 0) >= 0 {
-		return domain.Config{}, src.errorf(0, "the file is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8")
+		return nil, src.errorf(0, "the file is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8")
 	}
 	root, err := src.parse()
 	if err != nil {
-		return domain.Config{}, err
+		return nil, err
 	}
 	if format == unnamed {
 		src.format = src.detect(root)
 	}
-	return src.config(root)
+	return src.document(root)
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {

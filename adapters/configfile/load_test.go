@@ -31,10 +31,18 @@ func write(tb testing.TB, name, text string) string {
 	return path
 }
 
+func loadFile(path string, maxBytes int64) (domain.Config, error) {
+	data, err := configfile.Read(path, maxBytes)
+	if err != nil {
+		return domain.Config{}, err
+	}
+	return configfile.Parse(path, data, "")
+}
+
 // load also checks that no message holds the secret.
 func load(t *testing.T, name, text string) domain.Config {
 	t.Helper()
-	cfg, err := configfile.Load(write(t, name, text), 0)
+	cfg, err := loadFile(write(t, name, text), 0)
 	require.NoError(t, err)
 	assert.NotContains(t, fmt.Sprint(cfg.Warnings), secret)
 	for _, s := range cfg.Servers {
@@ -141,7 +149,7 @@ func TestUnusableFiles(t *testing.T) {
 		{"a.yaml", bomb + "mcp_servers: {}", "aliases expand past"},
 		{"a.yaml", "defaults: {args: [" + strings.Repeat("x,", 5000) + "]}\nmcp_servers: {" + strings.Repeat("a,", 5000) + "}", "copied to every server"},
 	} {
-		_, err := configfile.Load(write(t, c.name, c.text), 0)
+		_, err := loadFile(write(t, c.name, c.text), 0)
 		require.ErrorContains(t, err, c.want)
 		assert.NotContains(t, err.Error(), secret)
 	}
@@ -149,20 +157,20 @@ func TestUnusableFiles(t *testing.T) {
 
 func TestMissingFile(t *testing.T) {
 	t.Parallel()
-	_, err := configfile.Load(filepath.Join(t.TempDir(), "none.yaml"), 0)
+	_, err := loadFile(filepath.Join(t.TempDir(), "none.yaml"), 0)
 	require.ErrorIs(t, err, fs.ErrNotExist)
 }
 
 func TestSizeLimit(t *testing.T) {
 	t.Parallel()
 	path := write(t, "a.yaml", "mcp_servers:")
-	_, err := configfile.Load(path, 12)
+	_, err := loadFile(path, 12)
 	require.NoError(t, err)
-	_, err = configfile.Load(path, 11)
+	_, err = loadFile(path, 11)
 	require.ErrorContains(t, err, "limit of 11 bytes")
 
 	require.NoError(t, os.Truncate(path, 32<<20+1))
-	_, err = configfile.Load(path, 0)
+	_, err = loadFile(path, 0)
 	require.ErrorContains(t, err, "limit of 32 MiB")
 }
 
@@ -171,14 +179,14 @@ func TestEndlessInput(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs /dev")
 	}
-	_, err := configfile.Load("/dev/zero", 0)
+	_, err := loadFile("/dev/zero", 0)
 	require.ErrorContains(t, err, "limit of 32 MiB")
 
 	r, w, err := os.Pipe()
 	require.NoError(t, err)
 	_, err = w.WriteString(strings.Repeat("#", 200))
 	require.NoError(t, err)
-	_, err = configfile.Load(fmt.Sprint("/dev/fd/", r.Fd()), 100)
+	_, err = loadFile(fmt.Sprint("/dev/fd/", r.Fd()), 100)
 	require.ErrorContains(t, err, "limit of 100 bytes")
 	require.NoError(t, r.Close())
 	require.NoError(t, w.Close())
@@ -191,7 +199,7 @@ func TestWorkspace(t *testing.T) {
 		path := filepath.Join(folder, "mcp.yaml")
 		require.NoError(t, os.MkdirAll(folder, 0o700))
 		require.NoError(t, os.WriteFile(path, []byte("mcp_servers:"), 0o600))
-		cfg, err := configfile.Load(path, 0)
+		cfg, err := loadFile(path, 0)
 		require.NoError(t, err)
 		assert.Equal(t, want, cfg.Workspace)
 	}
@@ -203,7 +211,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("[mcp_servers.a]\ncommand = ['x', 1]\nenv = {A.b = '$C'}\n[[mcp_servers.a.tools.t]]\n")
 	f.Add(`{"mcp": {"a": {"command": ["x", "${env:A}"]}}, "permission": {"a*": "ask"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		cfg, _ := configfile.Load(write(t, "config", text), 0)
+		cfg, _ := loadFile(write(t, "config", text), 0)
 		for _, s := range cfg.Servers {
 			require.Equal(t, s.Err, s.Validate())
 		}
@@ -225,7 +233,7 @@ func BenchmarkLoad(b *testing.B) {
 				}
 				path := write(b, "a."+syntax.name, syntax.head+entries.String()+syntax.tail)
 				for b.Loop() {
-					cfg, err := configfile.Load(path, 0)
+					cfg, err := loadFile(path, 0)
 					require.NoError(b, err)
 					require.NoError(b, cfg.Servers["s0"].Validate())
 				}

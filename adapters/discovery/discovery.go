@@ -34,8 +34,10 @@ type Options struct {
 	// StateDir holds the approvals. With none, they stay in memory.
 	StateDir string
 
-	Read  func(path string) ([]byte, error)
-	Parse func(path string, data []byte, format string) (domain.Config, error)
+	Read func(path string) ([]byte, error)
+	// Defaults returns those of the user's own file, and Parse takes them, or none, as user.
+	Defaults func(path string, data []byte) domain.Server
+	Parse    func(user domain.Server, path string, data []byte, format string) (domain.Config, error)
 }
 
 // A Finder reads the files anew at each call. It is safe for concurrent use.
@@ -86,21 +88,24 @@ func New(options Options) *Finder {
 func (d *Finder) ClientFiles() (files []File) {
 	for _, place := range d.options.User {
 		known := slices.ContainsFunc(files, func(f File) bool { return sameFile(f.Path, place.Path) })
-		if file, found := d.find(place); found && !known {
+		if file, found := d.find(place, domain.Server{}); found && !known {
 			files = append(files, file.tied(""))
 		}
 	}
 	return files
 }
 
-// ProjectFiles returns the files of the project's folder that name servers, approved or not.
-func (d *Finder) ProjectFiles() (files []File) {
+// ProjectFiles returns the files of the project's folder that name servers, approved
+// or not. Their configs are as written, without the user's defaults.
+func (d *Finder) ProjectFiles() []File { return d.projectFiles(domain.Server{}) }
+
+func (d *Finder) projectFiles(user domain.Server) (files []File) {
 	for _, place := range d.options.Project {
 		place.Path = filepath.Join(d.options.Dir, place.Path)
 		if d.isUsers(place.Path) {
 			continue
 		}
-		if file, found := d.find(place); found {
+		if file, found := d.find(place, user); found {
 			files = append(files, d.ofProject(file))
 		}
 	}
@@ -114,10 +119,10 @@ func (d *Finder) Open(path, format string) File {
 	for _, project := range d.options.Project {
 		if inProject := filepath.Join(d.options.Dir, project.Path); sameFile(inProject, path) && !d.isUsers(path) {
 			place.Path, place.Client = inProject, project.Client
-			return d.ofProject(d.read(place))
+			return d.ofProject(d.read(place, domain.Server{}))
 		}
 	}
-	return d.read(place).tied("")
+	return d.read(place, domain.Server{}).tied("")
 }
 
 // Approve lets the servers of a project file run, for as long as that path has
@@ -145,19 +150,19 @@ func (d *Finder) isUsers(path string) bool {
 
 // find passes over what names no server, and over what is no regular file:
 // reading a pipe could block for ever.
-func (d *Finder) find(place Place) (file File, found bool) {
+func (d *Finder) find(place Place, user domain.Server) (file File, found bool) {
 	if info, err := os.Stat(place.Path); err != nil || !info.Mode().IsRegular() {
 		return File{}, false
 	}
-	file = d.read(place)
+	file = d.read(place, user)
 	return file, len(file.Config.Servers) > 0 || file.Err != nil && (file.content == nil || strings.TrimSpace(file.Text()) != "")
 }
 
 // read reads once: the same bytes are parsed, shown and approved.
-func (d *Finder) read(place Place) File {
+func (d *Finder) read(place Place, user domain.Server) File {
 	file := File{Path: place.Path, Client: place.Client}
 	if file.content, file.Err = d.options.Read(place.Path); file.Err == nil {
-		file.Config, file.Err = d.options.Parse(place.Path, file.content, place.Format)
+		file.Config, file.Err = d.options.Parse(user, place.Path, file.content, place.Format)
 	}
 	return file
 }
@@ -166,12 +171,16 @@ func (d *Finder) read(place Place) File {
 // project files, and the project files that were left out for want of approval.
 //
 // The user's entry wins over a project's of the same name, with a warning. A
-// project's settings are ignored. With no own file and no approved one, the
-// error matches [fs.ErrNotExist].
+// project's settings are ignored. Its servers get the preferences and the
+// restrictions in the user's defaults, and no secret or grant. With no own file
+// and no approved one, the error matches [fs.ErrNotExist].
 func (d *Finder) Load() (config domain.Config, unapproved []File, err error) {
-	own := d.read(Place{Path: d.options.Own})
-	config, err = own.Config, own.Err
-	for _, file := range d.ProjectFiles() {
+	var user domain.Server
+	own := d.read(Place{Path: d.options.Own}, user)
+	if config, err = own.Config, own.Err; err == nil {
+		user = d.options.Defaults(own.Path, own.content)
+	}
+	for _, file := range d.projectFiles(user) {
 		if file.Unapproved {
 			unapproved = append(unapproved, file)
 		} else if err == nil || errors.Is(err, fs.ErrNotExist) {
