@@ -121,10 +121,20 @@ func (f File) edit(ctx context.Context, names []string, held bool, change func(*
 	if now, err := f.read(); err != nil || !bytes.Equal(now, old) {
 		return fmt.Errorf("%s was changed meanwhile; try again", f.Path)
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+	return write(target, edited)
+}
+
+// write keeps the file's mode and owner. A new file gets mode 0600.
+func write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomic.WriteFile(target, bytes.NewReader(edited)) // keeps the mode; a new file gets 0600
+	old, missing := os.Stat(path)
+	err := atomic.WriteFile(path, bytes.NewReader(data))
+	if err == nil && missing == nil {
+		keepOwner(path, old)
+	}
+	return err
 }
 
 // read takes a missing file for an empty one.
