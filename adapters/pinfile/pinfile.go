@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"syscall"
 
 	"github.com/mcpvisor/mcpvisor/adapters/internal/statefile"
 	"github.com/mcpvisor/mcpvisor/domain"
@@ -38,7 +37,7 @@ func (s Store) Update(ctx context.Context, id domain.ServerID, change func(domai
 
 	stored, err := files.Load(key)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case errors.Is(err, fs.ErrNotExist):
 		err = nil
 	case err == nil && stored.Tools == nil:
 		stored.Tools = domain.Pins{} // a file is no first sight, whatever it holds

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"syscall"
 
 	"github.com/mcpvisor/mcpvisor/adapters/internal/statefile"
 	"github.com/mcpvisor/mcpvisor/domain"
@@ -33,7 +32,7 @@ func New(dir string) Store {
 // Load implements [ports.TokenStore].
 func (s Store) Load(_ context.Context, key ports.TokenKey) (ports.Tokens, error) {
 	tokens, err := s.reader.Of(key.Profile).Load(nameOf(key))
-	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return tokens, nil
 	}
 	if _, unread := errors.AsType[*fs.PathError](err); unread {

@@ -33,6 +33,25 @@ func TestEveryFieldOfTheKeyBindsTheTokens(t *testing.T) {
 	}
 }
 
+func TestDeleteTakesWhatAKilledSaveLeftBehind(t *testing.T) {
+	dir, other := t.TempDir(), ports.TokenKey{URL: "other"}
+	files := func() []string {
+		paths, err := filepath.Glob(filepath.Join(dir, "*", "*"))
+		require.NoError(t, err)
+		return paths
+	}
+	store := tokenfile.New(dir)
+	require.NoError(t, store.Save(t.Context(), ports.TokenKey{}, ports.Tokens{Access: "a"}))
+	require.NoError(t, os.WriteFile(files()[0]+"12345", []byte("a token"), 0o600))
+	require.NoError(t, store.Save(t.Context(), other, ports.Tokens{Access: "b"}))
+
+	require.NoError(t, store.Delete(t.Context(), ports.TokenKey{}))
+	assert.Len(t, files(), 1)
+	kept, err := store.Load(t.Context(), other)
+	require.NoError(t, err)
+	assert.Equal(t, "b", kept.Access)
+}
+
 func TestAFailedSaveDoesNotHideALaterLogin(t *testing.T) {
 	dir, key := filepath.Join(t.TempDir(), "tokens"), ports.TokenKey{}
 	require.NoError(t, os.WriteFile(dir, nil, 0o600))

@@ -13,7 +13,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/natefinch/atomic"
 )
@@ -83,26 +85,43 @@ func (s *Store[T]) Save(key string, value T) error {
 	return err
 }
 
-// Remove deletes the record of key, if there is one.
+// Remove deletes the record of key, if there is one, and any copy that a killed Save left behind.
 func (s *Store[T]) Remove(key string) error {
 	s.remember(key, nil)
 	if s.dir == "" {
 		return nil
 	}
-	if err := os.Remove(s.path(key, ".json")); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	entries, err := os.ReadDir(s.dir)
+	if isAbsent(err) {
+		return nil
 	}
-	return nil
+	name := filepath.Base(s.path(key, ".json"))
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), name) {
+			continue
+		}
+		if failed := os.Remove(filepath.Join(s.dir, entry.Name())); !isAbsent(failed) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
 }
 
 func (s *Store[T]) read(key string) ([]byte, error) {
 	if data := s.recall(key); data != nil {
 		return data, nil
 	}
-	if s.dir == "" {
-		return nil, fs.ErrNotExist
+	if s.dir != "" {
+		if data, err := os.ReadFile(s.path(key, ".json")); !isAbsent(err) {
+			return data, err
+		}
 	}
-	return os.ReadFile(s.path(key, ".json"))
+	return nil, fs.ErrNotExist
+}
+
+// isAbsent also holds where a file stands in the place of the store's folder.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func (s *Store[T]) write(key string, data []byte) error {
