@@ -21,7 +21,7 @@ const (
 )
 
 // dialect is what clients disagree on. Keys that have only one meaning are in
-// foreignKeys, for all of them.
+// foreign.go, for all of them.
 type dialect struct {
 	root      string
 	unit      time.Duration // of a bare timeout; 0 if unknown

@@ -11,11 +11,7 @@ import (
 )
 
 func arguments(to *[]string) func(field) {
-	return func(f field) { *to = f.texts(`a list with one item for each argument, as in args: ["-y", "PACKAGE"]`) }
-}
-
-func programs(to *[]string) func(field) {
-	return func(f field) { *to = f.texts("a list of programs, as in [tmux, screen]") }
+	return textList(to, `a list with one item for each argument, as in args: ["-y", "PACKAGE"]`)
 }
 
 func folder(to *string) func(field) {

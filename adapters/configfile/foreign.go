@@ -64,16 +64,6 @@ func withForeignKeys(ours []key, s *domain.Server, format Format) []key {
 	return append(keys, theirs...)
 }
 
-func byKind(k kind, read, otherwise func(field)) func(field) {
-	return func(f field) {
-		if f.kind == k {
-			read(f)
-		} else {
-			otherwise(f)
-		}
-	}
-}
-
 // commandInAnyShape also reads OpenCode's list and the mapping of older Zed files.
 func commandInAnyShape(e *domain.Endpoint, program func(field)) func(field) {
 	return byKind(list, func(f field) {
@@ -118,17 +108,10 @@ func foreignOAuth(to *domain.OAuth) func(field) {
 // headersFromVariables leaves a header empty if its variable is unset, which is no error to Codex.
 func headersFromVariables(to *map[string]string) func(field) {
 	return func(f field) {
-		var named map[string]string
-		if headers(&named)(f); len(named) == 0 {
-			return
-		}
-		references := &node{kind: mapping}
+		headers(new(map[string]string))(f) // checks the names
 		for _, m := range f.members {
-			m.value = &node{kind: scalar, text: "${" + f.child(m).variableName() + ":-}"}
-			references.members = append(references.members, m)
+			setHeader(to, m.name, "${"+f.child(m).variableName()+":-}")
 		}
-		f.node, f.report = references, &report{} // in our syntax, and checked above
-		headers(to)(f)
 	}
 }
 

@@ -20,7 +20,7 @@ func serverKeys(s *domain.Server, format Format) func(field) {
 		{"env_passthrough", local, patterns(&e.EnvPassthrough)},
 		{"stop_timeout", local, duration(&e.Stop.Timeout)},
 		{"kill_scope", local, oneOf(&e.Stop.Scope, domain.KillTree, domain.KillGroup)},
-		{"spare", local, programs(&e.Stop.Spare)},
+		{"spare", local, textList(&e.Stop.Spare, "a list of programs, as in [tmux, screen]")},
 		{"direct_launch", local, opposite(&e.KeepRunner)},
 		{"url", remote, text(&e.URL, `url: "https://HOST/PATH"`)},
 		{"headers", remote, headers(&e.Headers)},
@@ -43,15 +43,16 @@ func serverKeys(s *domain.Server, format Format) func(field) {
 			{"always", 0, patterns(&p.Approval.Always)},
 			{"never", 0, patterns(&p.Approval.Never)},
 		})},
-		{"tools", guard, tools.listOr(table("tools: {include: [TOOL, ...], exclude: [TOOL, ...]}", []key{
+		// A bare list names the tools to include, as in GitHub Copilot.
+		{"tools", guard, byKind(list, tools.include, table("tools: {include: [TOOL, ...], exclude: [TOOL, ...]}", []key{
 			{"include", readsNull, tools.include},
 			{"exclude", 0, patterns(&p.Tools.Exclude)},
 			{"resources", 0, opposite(&p.Tools.HideResources)},
 			{"prompts", 0, opposite(&p.Tools.HidePrompts)},
 		}))},
-		{"sampling", guard, switchOr(onOff(&p.Sampling.Enabled), "sampling: {enabled: true, max_rpm: 10}", []key{
+		{"sampling", guard, switchOr(either(&p.Sampling.Enabled, domain.On, domain.Off), "sampling: {enabled: true, max_rpm: 10}", []key{
 			{"model", 0, text(&p.Sampling.Model, "model: NAME")},
-			{"allowed_models", 0, func(f field) { p.Sampling.AllowedModels = f.texts("a list of models' names") }},
+			{"allowed_models", 0, textList(&p.Sampling.AllowedModels, "a list of models' names")},
 			{"max_tokens_cap", 0, count(&p.Sampling.MaxTokens, 1)},
 			{"max_rpm", 0, count(&p.Sampling.MaxPerMinute, 1)},
 			{"timeout", 0, duration(&p.Sampling.Timeout)},
@@ -69,7 +70,7 @@ func serverKeys(s *domain.Server, format Format) func(field) {
 		idle,
 		lifetime,
 		memory,
-		{"supports_parallel_tool_calls", 0, concurrency(&p.Concurrency)},
+		{"supports_parallel_tool_calls", 0, either(&p.Concurrency, domain.Parallel, domain.Serial)},
 		{"breaker", 0, table("breaker: {threshold: 3, cooldown: 60}", []key{
 			{"threshold", 0, count(&p.Breaker.Threshold, 1)},
 			{"cooldown", 0, duration(&p.Breaker.Cooldown)},

@@ -37,16 +37,6 @@ func trust(to *domain.Trust) func(field) {
 	}
 }
 
-func concurrency(to *domain.Concurrency) func(field) {
-	return func(f field) {
-		var parallel bool
-		boolean(&parallel)(f)
-		if *to = domain.Serial; parallel {
-			*to = domain.Parallel
-		}
-	}
-}
-
 func sandbox(f field) {
 	if on, ok := f.boolean(); on || !ok {
 		f.fail("mcpvisor has no sandbox, so the server stays off; remove the key to run it without one")
@@ -75,17 +65,6 @@ func (t *toolLists) excludeToo(f field) {
 	var more []string
 	patterns(&more)(f)
 	t.filter.Exclude = append(t.filter.Exclude, more...)
-}
-
-// listOr takes a bare list for the tools to include, as GitHub Copilot does.
-func (t *toolLists) listOr(read func(field)) func(field) {
-	return func(f field) {
-		if f.kind == list {
-			t.include(f)
-		} else {
-			read(f)
-		}
-	}
 }
 
 // severalNames matches a list written as one string. A comma within braces is
@@ -121,21 +100,5 @@ func patterns(to *[]string) func(field) {
 
 // switchOr reads a mapping with the key "enabled" among others, or that key's value alone.
 func switchOr(enabled func(field), form string, keys []key) func(field) {
-	return func(f field) {
-		if f.kind == scalar {
-			enabled(f)
-		} else {
-			table(form, append(keys, key{"enabled", readsNull, enabled}))(f)
-		}
-	}
-}
-
-func onOff(to *domain.Switch) func(field) {
-	return func(f field) {
-		var on bool
-		boolean(&on)(f)
-		if *to = domain.Off; on {
-			*to = domain.On
-		}
-	}
+	return byKind(scalar, enabled, table(form, append(keys, key{"enabled", readsNull, enabled})))
 }

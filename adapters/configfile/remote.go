@@ -84,13 +84,7 @@ func port(to *int) func(field) {
 
 func scopes(to *string) func(field) {
 	const form = `scope: "read write"`
-	return func(f field) {
-		if f.kind == list {
-			*to = strings.Join(f.texts(form), " ")
-		} else {
-			text(to, form)(f)
-		}
-	}
+	return byKind(list, func(f field) { *to = strings.Join(f.texts(form), " ") }, text(to, form))
 }
 
 func authentication(to *domain.OAuth) func(field) {

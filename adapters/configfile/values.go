@@ -35,22 +35,31 @@ func (n *node) duration() (time.Duration, bool) {
 	return d, err == nil && d >= 0
 }
 
-func boolean(to *bool) func(field) {
+// either reads a boolean as one of two values.
+func either[T any](to *T, ifTrue, ifFalse T) func(field) {
 	return func(f field) {
-		if v, ok := f.boolean(); ok {
-			*to = v
-		} else {
+		switch on, ok := f.boolean(); {
+		case !ok:
 			f.fail("write true or false")
+		case on:
+			*to = ifTrue
+		default:
+			*to = ifFalse
 		}
 	}
 }
 
-// opposite reads a boolean into a field that says the reverse.
-func opposite(to *bool) func(field) {
+func boolean(to *bool) func(field)  { return either(to, true, false) }
+func opposite(to *bool) func(field) { return either(to, false, true) }
+
+// byKind gives a value of one kind to read, and any other to otherwise.
+func byKind(k kind, read, otherwise func(field)) func(field) {
 	return func(f field) {
-		on := !*to
-		boolean(&on)(f)
-		*to = !on
+		if f.kind == k {
+			read(f)
+		} else {
+			otherwise(f)
+		}
 	}
 }
 
@@ -156,6 +165,10 @@ func text(to *string, form string) func(field) {
 			*to = f.literal()
 		}
 	}
+}
+
+func textList(to *[]string, form string) func(field) {
+	return func(f field) { *to = f.texts(form) }
 }
 
 // texts returns a list's items as they were typed. It is never nil.
