@@ -1,7 +1,9 @@
 package domain
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
@@ -113,13 +115,32 @@ func ParseItems[T any, P Listed[T]](raws []json.RawMessage) (items []T, malforme
 // ParseResourceContents reads the result of resources/read.
 func ParseResourceContents(result []byte) (contents []ResourceContent, err error) {
 	for raw := range rawjson.Elements(rawjson.Member(result, "contents")) {
-		content := ResourceContent{Raw: raw}
-		if err := json.Unmarshal(raw, &content); err != nil {
+		content, err := parseResourceContent(raw)
+		if err != nil {
 			return nil, fmt.Errorf("part %d of the resource is malformed: %w", len(contents)+1, err)
 		}
 		contents = append(contents, content)
 	}
 	return contents, nil
+}
+
+func parseResourceContent(raw []byte) (content ResourceContent, err error) {
+	if !rawjson.IsObject(raw) {
+		return content, errors.New("it is not an object")
+	}
+	var blob string
+	fields := map[string]*string{"uri": &content.URI, "mimeType": &content.MIMEType, "text": &content.Text, "blob": &blob}
+	for name, value := range rawjson.Members(raw) {
+		if field := fields[string(name)]; field != nil && !rawjson.IsAbsent(value) {
+			if *field = rawjson.String(value); !rawjson.IsString(value) {
+				return content, fmt.Errorf("its %s is not a string", name)
+			}
+		}
+	}
+	if content.Raw = raw; blob != "" {
+		content.Blob, err = base64.StdEncoding.DecodeString(blob)
+	}
+	return content, err
 }
 
 // ParsePromptResult reads the result of prompts/get.
@@ -143,18 +164,13 @@ func ParseCompletion(raw []byte) (Completion, error) {
 func parseMessages(array []byte) (messages []Message) {
 	for raw := range rawjson.Elements(array) {
 		content := rawjson.Member(raw, "content")
-		message := Message{Role: rawjson.String(rawjson.Member(raw, "role")), Content: parseBlocks(content)}
+		message, c := Message{Role: rawjson.String(rawjson.Member(raw, "role"))}, rawjson.At(content)
 		if rawjson.IsObject(content) {
-			message.Content = []Block{parseBlock(content)}
+			message.Content = []Block{readBlock(&c)}
+		} else {
+			message.Content = readBlocks(&c)
 		}
 		messages = append(messages, message)
 	}
 	return messages
-}
-
-func parseBlocks(array []byte) (blocks []Block) {
-	for raw := range rawjson.Elements(array) {
-		blocks = append(blocks, parseBlock(raw))
-	}
-	return blocks
 }

@@ -21,8 +21,8 @@ func IsToolError(raw []byte) bool { return rawjson.IsTrue(rawjson.Member(raw, "i
 // Text joins the text blocks with newlines.
 func (r *Result) Text() string {
 	texts := make([]string, 0, 1)
-	for raw := range rawjson.Elements(rawjson.Member(r.Raw, "content")) {
-		if block := parseBlock(raw); block.Type == "text" {
+	for _, block := range r.Content() {
+		if block.Type == "text" {
 			texts = append(texts, block.Text)
 		}
 	}
@@ -30,7 +30,17 @@ func (r *Result) Text() string {
 }
 
 // Content returns every block, whether or not its type is known.
-func (r *Result) Content() []Block { return parseBlocks(rawjson.Member(r.Raw, "content")) }
+func (r *Result) Content() (blocks []Block) {
+	c := rawjson.At(r.Raw)
+	for more := c.Enter('{'); more && c.Next(); {
+		if string(c.Name()) == "content" {
+			blocks = readBlocks(&c)
+		} else {
+			c.Value()
+		}
+	}
+	return blocks
+}
 
 // Structured returns the result's structuredContent, or nil.
 func (r *Result) Structured() json.RawMessage { return rawjson.Member(r.Raw, "structuredContent") }
@@ -48,15 +58,24 @@ type Block struct {
 	Raw json.RawMessage
 }
 
-func parseBlock(raw []byte) Block {
-	block := Block{Raw: raw}
-	for name, value := range rawjson.Members(raw) {
-		switch string(name) {
+// readBlocks reads an array of blocks.
+func readBlocks(c *rawjson.Cursor) (blocks []Block) {
+	for more := c.Enter('['); more && c.Next(); {
+		blocks = append(blocks, readBlock(c))
+	}
+	return blocks
+}
+
+func readBlock(c *rawjson.Cursor) (block Block) {
+	start := *c
+	for more := c.Enter('{'); more && c.Next(); {
+		switch name, value := c.Name(), c.Value(); string(name) {
 		case "type":
 			block.Type = rawjson.String(value)
 		case "text":
 			block.Text = rawjson.String(value)
 		}
 	}
+	block.Raw = c.Since(start)
 	return block
 }

@@ -19,9 +19,21 @@ func TestResult(t *testing.T) {
 	assert.Equal(t, "a\tb\nc", result.Text())
 	require.Len(t, result.Content(), 4)
 	assert.JSONEq(t, `{"type":"hologram","text":"no"}`, string(result.Content()[1].Raw))
+	assert.Equal(t, "7", string(result.Content()[2].Raw))
 	assert.Equal(t, "12345678901234567890 {}", fmt.Sprintf("%s %s", result.Structured(), result.Meta()))
 	assert.False(t, domain.IsToolError(result.Raw))
 	assert.True(t, domain.IsToolError([]byte(`{"isError":true}`)))
+}
+
+func TestResourceContents(t *testing.T) {
+	parts, err := domain.ParseResourceContents([]byte(`{"contents":[{"uri":"a","text":"x\ny","blob":null},{"mimeType":"m","blob":"\/w=="}]}`))
+	require.NoError(t, err)
+	require.Len(t, parts, 2)
+	assert.Equal(t, []string{"a", "x\ny", "m", "\xff"}, []string{parts[0].URI, parts[0].Text, parts[1].MIMEType, string(parts[1].Blob)})
+	for part, words := range map[string]string{`7`: "not an object", `{"text":7}`: "its text is not a string", `{"blob":"?"}`: "base64"} {
+		_, err := domain.ParseResourceContents([]byte(`{"contents":[` + part + `]}`))
+		require.ErrorContains(t, err, words)
+	}
 }
 
 func TestCallError(t *testing.T) {

@@ -53,21 +53,11 @@ func IsTrue(value []byte) bool { return string(value) == "true" }
 // nothing for any other value.
 func Members(object []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		if !IsObject(object) {
-			return
-		}
-		for i := skipFiller(object, skipFiller(object, 0)+1); i < len(object) && object[i] == '"'; {
-			nameEnd := skipString(object, i)
-			start := skipFiller(object, nameEnd)
-			end := skipValue(object, start)
-			name := object[i+1 : max(i+1, nameEnd-1)]
-			if bytes.IndexByte(name, '\\') >= 0 {
-				name = []byte(String(object[i:nameEnd]))
-			}
-			if !yield(name, object[start:end:end]) {
+		c := At(object)
+		for more := c.Enter('{'); more && c.Next(); {
+			if name := c.Name(); !yield(name, c.Value()) {
 				return
 			}
-			i = skipFiller(object, end)
 		}
 	}
 }
@@ -85,15 +75,11 @@ func Member(object []byte, name string) (value []byte) {
 // Elements yields the raw values of an array, and nothing for any other value.
 func Elements(array []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if !IsArray(array) {
-			return
-		}
-		for i := skipFiller(array, skipFiller(array, 0)+1); ; {
-			end := skipValue(array, i)
-			if end == i || !yield(array[i:end:end]) {
+		c := At(array)
+		for more := c.Enter('['); more && c.Next(); {
+			if !yield(c.Value()) {
 				return
 			}
-			i = skipFiller(array, end)
 		}
 	}
 }
@@ -115,46 +101,4 @@ func first(value []byte) byte {
 		return value[i]
 	}
 	return 0
-}
-
-// skipFiller passes white space and separators.
-func skipFiller(b []byte, i int) int {
-	for i < len(b) && (b[i] <= ' ' || b[i] == ',' || b[i] == ':') {
-		i++
-	}
-	return i
-}
-
-func skipValue(b []byte, i int) int {
-	if i >= len(b) {
-		return len(b)
-	}
-	switch b[i] {
-	case '"':
-		return skipString(b, i)
-	case '{', '[':
-		end, _ := skipNested(b, i)
-		return end
-	}
-	for i < len(b) && b[i] > ' ' && b[i] != ',' && b[i] != '}' && b[i] != ']' {
-		i++
-	}
-	return i
-}
-
-func skipNested(b []byte, i int) (end, deepest int) {
-	for depth := 0; i < len(b); i++ {
-		switch b[i] {
-		case '"':
-			i = skipString(b, i) - 1
-		case '{', '[':
-			depth++
-			deepest = max(deepest, depth)
-		case '}', ']':
-			if depth--; depth == 0 {
-				return i + 1, deepest
-			}
-		}
-	}
-	return len(b), deepest
 }

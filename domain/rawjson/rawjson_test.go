@@ -20,6 +20,7 @@ func seed(f *testing.F) {
 		`"\"\\\/\b\f\n\r\t\u00e9é"`, `"\ud83d\ude00 \ud83d \ude00 \ud83d\u0041"`, `12345678901234567890123`, `null`,
 		`["{\"a\":\"b\\\"c\",\"d\":\"\\\\\",\"e\":[\"f\",\"g\"]}\\","next"]`,
 		``, `"`, `"\`, `"\u12`, `"\u00zz"`, `"\ud83d\u`, `{"a"`, `{"a":}`, `{"a":1,}`, `[1,,2]`, `[}`, `][`, `01`, `1.`, `-`, `1e`, `tru`,
+		`"` + strings.Repeat(`a\"bc\\\u00e9 defghijk\n`, 6) + `"`,
 		`{} {}`, "\"\n\"", "\"\xff\"", "[\x00]", "\ufeff{}",
 	} {
 		f.Add([]byte(text))
@@ -155,6 +156,21 @@ func TestStringEndsAtEveryAlignment(t *testing.T) {
 			first := `"\"` + strings.Repeat("x", padding) + tail + `"`
 			got := slices.Collect(rawjson.Elements([]byte(`[` + first + `,"0123456789"]`)))
 			assert.Equal(t, [][]byte{[]byte(first), []byte(`"0123456789"`)}, got)
+		}
+	}
+}
+
+// Escapes are searched 64 bytes at a time, so every one counts at every distance from another.
+func TestEscapesAtEveryAlignment(t *testing.T) {
+	escapes := []string{`\n`, `\\`, `\\\\\"`, `\u00e9`, `\ud83d\ude00`, `\ud83d\n`, `\\u0041`}
+	for gap := range 80 {
+		for _, escape := range escapes {
+			for _, tail := range []int{0, 7, 80} {
+				quoted := []byte(`"\t` + strings.Repeat("x", gap) + escape + escape + strings.Repeat("y", tail) + `"`)
+				var want string
+				require.NoError(t, json.Unmarshal(quoted, &want))
+				require.Equal(t, want, rawjson.String(quoted))
+			}
 		}
 	}
 }

@@ -21,27 +21,53 @@ func String(value []byte) string {
 	if bytes.IndexByte(rest, '\\') < 0 {
 		return string(rest)
 	}
-	// Text is copied eight bytes at a time, past the next escape if need be, hence the spare room.
-	text, n := make([]byte, len(rest)+8), 0
-	for len(rest) > 0 {
-		plain := 0
-		if len(rest) >= 8 {
-			binary.LittleEndian.PutUint64(text[n:], binary.LittleEndian.Uint64(rest))
-			plain = bits.TrailingZeros64(equalBytes(rest, '\\')) / 8
-		} else if text[n] = rest[0]; rest[0] != '\\' {
-			plain = 1
+	// The spare room lets short runs be copied a word at a time, past their end.
+	text := make([]byte, len(rest)+8)
+	return unsafe.String(&text[0], unescape(text, rest)) // nothing else holds text
+}
+
+// stride is how many bytes are searched for escapes at once.
+const stride = 64
+
+// unescape writes the text of a string's inside to dst, and returns its length.
+func unescape(dst, src []byte) (n int) {
+	for len(src) > 0 {
+		run := bytes.IndexByte(src, '\\')
+		if run < 0 {
+			return n + copy(dst[n:], src)
 		}
-		if n, rest = n+plain, rest[plain:]; len(rest) == 0 || rest[0] != '\\' {
-			continue
+		n, src = n+copy(dst[n:], src[:run]), src[run:]
+		// Escapes come in crowds, and a search for each would cost more than the copying.
+		escapes, done := uint64(1), 0
+		if len(src) >= stride+8 {
+			escapes = backslashesIn((*[stride]byte)(src))
 		}
-		if len(rest) > 1 && rest[1] != 'u' {
-			text[n], n, rest = unescaped[rest[1]], n+1, rest[2:]
-			continue
+		for escapes != 0 {
+			at := bits.TrailingZeros64(escapes)
+			for i := 0; done+i < at; i += 8 {
+				*(*[8]byte)(dst[n+i:]) = [8]byte(src[done+i:])
+			}
+			if n += at - done; at+1 < len(src) && src[at+1] != 'u' {
+				dst[n], n, done = unescaped[src[at+1]], n+1, at+2
+				escapes &^= 3 << (at & 63)
+				continue
+			}
+			r, size := unescapeRune(src[at:])
+			n, done = n+utf8.EncodeRune(dst[n:], r), at+size
+			escapes &^= 1<<done - 1
 		}
-		r, size := unescapeRune(rest)
-		n, rest = n+utf8.EncodeRune(text[n:], r), rest[size:]
+		src = src[done:]
 	}
-	return unsafe.String(&text[0], n) // nothing else holds text
+	return n
+}
+
+// backslashesIn sets a bit for each of the bytes that is a backslash.
+func backslashesIn(b *[stride]byte) (mask uint64) {
+	const gather = 0x0002040810204081 // moves each byte's high bit to the top byte
+	for i := 0; i < stride; i += 8 {
+		mask = mask>>8 | equalBytes(b[i:i+8], '\\')*gather&(0xff<<56)
+	}
+	return mask
 }
 
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
@@ -89,45 +115,6 @@ func MapStrings(text []byte, change func(string) string) []byte {
 		}
 		text = text[end:]
 	}
-}
-
-// skipString returns the index after the string that opens at b[i].
-func skipString(b []byte, i int) int {
-	for i++; ; {
-		next := bytes.IndexByte(b[i:], '"')
-		if next < 0 {
-			return len(b)
-		}
-		i += next
-		escapes := 0
-		for b[i-1-escapes] == '\\' {
-			escapes++
-		}
-		if i++; escapes%2 == 0 {
-			return i
-		}
-		if next < 12 {
-			i = skipEscapedQuotes(b, i)
-		}
-	}
-}
-
-// skipEscapedQuotes passes, eight bytes at a time, text that is dense with quotes
-// which follow exactly one backslash, as JSON inside a string is. Where they are
-// sparse, searching for each is faster.
-func skipEscapedQuotes(b []byte, i int) int {
-	for lastQuote := i; i+8 <= len(b) && i-lastQuote < 32; i += 8 {
-		window := b[i-2 : i+8]
-		quotes := equalBytes(window[2:], '"')
-		if quotes == 0 {
-			continue
-		}
-		if quotes&^(equalBytes(window[1:], '\\')&^equalBytes(window, '\\')) != 0 {
-			break
-		}
-		lastQuote = i
-	}
-	return i
 }
 
 // equalBytes sets the high bit of each of the first eight bytes of b that equals c.
