@@ -73,3 +73,10 @@ func TestARefusedEditSaysWhy(t *testing.T) {
 	}
 	assert.Equal(t, before, u.configText())
 }
+
+func TestRemoveSaysWhereAProjectsServerIs(t *testing.T) {
+	w := newWorker(t)
+	w.put(w.project, "mcpvisor.yaml", "mcp_servers: {theirs: {command: x}}")
+	assert.Contains(t, w.run("remove", "theirs").stderr, "It comes from ./mcpvisor.yaml.")
+	assert.Contains(t, w.run("remove", "nobody").stderr, "It has: files")
+}

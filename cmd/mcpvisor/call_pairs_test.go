@@ -53,22 +53,3 @@ func TestCallGivesUpAtTheFirstFailure(t *testing.T) {
 		assert.Less(t, len(u.ledger.Entries("start"))-before, 4, "all retries were waited for")
 	}
 }
-
-func TestHelpIsGroupedAndFitsTheTerminal(t *testing.T) {
-	p := newUser(t).command("--help")
-	p.Env = append(p.Env, "NO_COLOR=1")
-	_, screen := p.onTerminal(50, "")
-	assert.Contains(t, screen, "Find faults:\n")
-	assert.Contains(t, screen, "\n  doctor      Try each server, and say how to fix\n              what fails\n")
-}
-
-func TestASlowStartHasALiveLineOnlyOnATerminal(t *testing.T) {
-	u := newUser(t)
-	u.add("slow\x1b[2J", "", testserver.Options{StartDelayMS: 1000})
-	p := u.command("tools")
-	p.Env = append(p.Env, "NO_COLOR=1")
-	_, screen := p.onTerminal(80, "")
-	assert.Regexp(t, `files .*\n. slow\\u001b\[2J +starting \ds`, screen)
-	assert.Contains(t, screen, "\r\x1b[K\x1b[A\x1b[KNAME")
-	assert.Empty(t, u.run("tools").stderr)
-}

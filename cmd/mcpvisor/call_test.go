@@ -90,12 +90,13 @@ func TestCallNeedsApproval(t *testing.T) {
 	assert.Contains(t, got.stderr, "--yes")
 	assert.Equal(t, outcome{0, "flag", ""}, u.run("call", "files__write", `{"key":"flag"}`, "--yes"))
 
-	for keys, want := range map[string]int{"o\n": 0, "n\n": 3, "\x03": 130} {
+	for keys, want := range map[string]int{"o\n": 0, "n\n": 3, ctrlC: 130} {
 		p := u.command("call", "files__write", "-")
 		p.Stdin = strings.NewReader(`{"key":"asked"}`)
 		code, screen := p.onTerminal(80, keys)
 		assert.Equal(t, want, code, screen)
 		assert.Contains(t, screen, `"key": "asked"`)
+		assert.Equal(t, want == 3, strings.Contains(screen, "you did not approve it"), screen)
 	}
 	assert.Equal(t, []string{"flag", "asked"}, u.ledger.Entries("write"))
 }
@@ -115,19 +116,23 @@ func TestSignalDuringACall(t *testing.T) {
 	require.NoError(t, p.Process.Signal(os.Interrupt))
 	got := p.finish()
 	assert.Equal(t, 4, got.code)
-	assert.Contains(t, got.stderr, "may have run")
+	assert.Contains(t, got.stderr, "was interrupted, and may have run")
 	u.assertServersGone()
 }
 
 func TestSignalDuringAStart(t *testing.T) {
-	u := newUser(t)
-	u.add("files", "", testserver.Options{StartDelayMS: 100_000})
-	p := u.command("tools")
-	require.NoError(t, p.Start())
-	u.await("start")
-	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
-	assert.Equal(t, outcome{143, "", ""}, p.finish())
-	u.assertServersGone()
+	for _, args := range [][]string{{"tools"}, {"doctor"}, {"call", "files__read"}} {
+		t.Run(args[0], func(t *testing.T) {
+			u := newUser(t)
+			u.add("files", "", testserver.Options{StartDelayMS: 100_000})
+			p := u.command(args...)
+			require.NoError(t, p.Start())
+			u.await("start")
+			require.NoError(t, p.Process.Signal(syscall.SIGTERM))
+			assert.Equal(t, outcome{143, "", ""}, p.finish())
+			u.assertServersGone()
+		})
+	}
 }
 
 func TestReaderOfStdoutLeavesOrStalls(t *testing.T) {

@@ -164,17 +164,6 @@ func TestDoctorRunsNothingUnapproved(t *testing.T) {
 	assert.Empty(t, u.ledger.Entries("start"))
 }
 
-func TestDoctorInterrupted(t *testing.T) {
-	u := newUser(t)
-	u.add("files", "", testserver.Options{StartDelayMS: 100_000})
-	p := u.command("doctor")
-	require.NoError(t, p.Start())
-	u.await("start")
-	require.NoError(t, p.Process.Signal(syscall.SIGTERM))
-	assert.Equal(t, outcome{143, "", ""}, p.finish())
-	u.assertServersGone()
-}
-
 func TestAMistypedServerGetsASuggestion(t *testing.T) {
 	u := newUser(t)
 	for _, command := range []string{"doctor", "logs", "remove", "trust", "login", "logout", "import --from " + filepath.Join(u.home, "config.yaml")} {

@@ -22,7 +22,10 @@ import (
 	"github.com/mcpvisor/mcpvisor/test/testserver"
 )
 
-const patience = time.Minute
+const (
+	patience = time.Minute
+	ctrlC    = "\x03"
+)
 
 // TestMain makes the test binary the CLI, unless go test has started it.
 func TestMain(m *testing.M) {
@@ -107,6 +110,11 @@ func (p *process) finish() outcome {
 
 // onTerminal runs the process on a terminal, and types keys at its question, if any.
 func (p *process) onTerminal(columns uint16, keys string) (code int, screen string) {
+	return p.answering(columns, "[N]o: ", keys)
+}
+
+// answering runs the process on a terminal, and types keys each time that it prints the cue.
+func (p *process) answering(columns uint16, cue, keys string) (code int, screen string) {
 	p.Stdout, p.Stderr = nil, nil
 	tty, err := pty.StartWithAttrs(p.Cmd, &pty.Winsize{Rows: 24, Cols: columns}, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 1})
 	require.NoError(p.u, err)
@@ -114,12 +122,20 @@ func (p *process) onTerminal(columns uint16, keys string) (code int, screen stri
 	for chunk := make([]byte, 4096); err == nil; {
 		var n int
 		n, err = tty.Read(chunk)
-		asked := strings.Count(screen, "[N]o: ")
-		if screen += string(chunk[:n]); strings.Count(screen, "[N]o: ") > asked {
-			_, err = io.WriteString(tty, keys)
+		asked := strings.Count(screen, cue)
+		if screen += string(chunk[:n]); strings.Count(screen, cue) > asked {
+			if _, err = io.WriteString(tty, keys); keys == ctrlC {
+				keys = "" // a second one would kill it
+			}
 		}
 	}
 	return p.finish().code, strings.ReplaceAll(screen, "\r\n", "\n")
+}
+
+// plain turns colour off.
+func (p *process) plain() *process {
+	p.Env = append(p.Env, "NO_COLOR=1")
+	return p
 }
 
 func (u *user) await(word string) {

@@ -31,7 +31,7 @@ func TestLoginOpensTheBrowserAndLogoutForgets(t *testing.T) {
 	opened := filepath.Join(u.home, "opened")
 	opener := u.write("my browser", fmt.Sprintf("#!/bin/sh\nprintf '%%s\\n' \"$@\" >%q\n", opened))
 	require.NoError(t, os.Chmod(opener, 0o700))
-	assert.Contains(t, u.run("call", "docs__read").stderr, "mcpvisor login")
+	assert.Contains(t, u.run("call", "docs__read").stderr, "'mcpvisor login docs'")
 	assert.NoFileExists(t, opened)
 
 	login := u.command("login", "docs")

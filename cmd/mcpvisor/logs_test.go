@@ -25,9 +25,7 @@ func TestLogs(t *testing.T) {
 	assert.Equal(t, outcome{0, "", ""}, u.run("logs", "a", "-n", "0"))
 	assert.Equal(t, 2, u.run("logs", "a", "--profile", "other").code)
 
-	p := u.command("logs", "a", "-n", "2")
-	p.Env = append(p.Env, "NO_COLOR=1")
-	_, screen := p.onTerminal(12, "")
+	_, screen := u.command("logs", "a", "-n", "2").plain().onTerminal(12, "")
 	assert.Equal(t, "│ two\n│ \\u001b[2Jt\n│ hree\n", screen)
 }
 

@@ -20,7 +20,11 @@ func TestWrongUsage(t *testing.T) {
 	for want, args := range map[string][]string{
 		"Did you mean this?\n\ttools":   {"tols"},
 		"'mcpvisor tools --help'":       {"tools", "--jsn"},
-		`unknown command "x"`:           {"tools", "x"},
+		`no arguments, but got "x"`:     {"tools", "x"},
+		"remove takes the name of":      {"rm"},
+		"logout takes the name of":      {"logout", "a", "b"},
+		"goes after --http":             {"serve", "8080"},
+		"put -- before":                 {"add", "a", "npx", "-y", "package"},
 		`unknown command "bsh"`:         {"completion", "bsh"},
 		`unknown command "topic"`:       {"help", "topic"},
 		"call takes a tool":             {"call"},
@@ -101,9 +105,7 @@ func TestToolsTableFitsTheTerminal(t *testing.T) {
 		30: "mcp__files__a      files\n",
 		10: "mcp__files__a\n",
 	} {
-		p := u.command("tools")
-		p.Env = append(p.Env, "NO_COLOR=1")
-		_, screen := p.onTerminal(columns, "")
+		_, screen := u.command("tools").plain().onTerminal(columns, "")
 		assert.Contains(t, screen, want)
 		assert.NotRegexp(t, `\x1b\[\d`, screen)
 	}

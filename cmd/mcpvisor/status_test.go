@@ -54,9 +54,7 @@ func TestStatusShowsEachRunningGateway(t *testing.T) {
 gone\\u001b\[2J\tparked\t0\t0\t0\t-\t-\t0\t-\tclosed\t\w+s\t%[1]d\t.*/missing.*
 $`, first.Process.Pid), u.run("status").stdout)
 
-	p := u.command("status")
-	p.Env = append(p.Env, "NO_COLOR=1")
-	_, screen := p.onTerminal(44, "")
+	_, screen := u.command("status").plain().onTerminal(44, "")
 	assert.NotContains(t, screen, "\x1b")
 	assert.Regexp(t, `next\s+retry\s+in\s+\d`, screen)
 	for line := range strings.Lines(screen) {

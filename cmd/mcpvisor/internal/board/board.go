@@ -84,7 +84,7 @@ func (b Board) Post(ctx context.Context, report func() Report) (withdraw func(),
 	if b.dir == "" {
 		return nil, errors.New("there is no state folder; set MCPVISOR_HOME")
 	}
-	if err := errors.Join(os.MkdirAll(b.dir, 0o700), os.Chmod(b.dir, 0o700)); err != nil {
+	if err := cmp.Or(os.MkdirAll(b.dir, 0o700), os.Chmod(b.dir, 0o700)); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

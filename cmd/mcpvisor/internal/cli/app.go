@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -104,14 +103,6 @@ func ShortPath(path string) string {
 		}
 	}
 	return path
-}
-
-// Logger prints a host's warnings or, with --verbose, its whole log.
-func (a *App) Logger() *slog.Logger { return slog.New(logHandler{to: a.Err, verbose: a.Verbose}) }
-
-// HostLogger is Logger for a command that reports the servers' warnings itself.
-func (a *App) HostLogger() *slog.Logger {
-	return slog.New(logHandler{to: a.Err, verbose: a.Verbose, hostOnly: true})
 }
 
 // WithHost runs use with a host that has started no server, and then closes it.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -25,26 +24,27 @@ const (
 // ErrReported ends a command that has already said what failed.
 var ErrReported = errors.New("already reported")
 
-type usageError struct{ error }
-
-type hintedError struct {
+type usageError struct {
 	error
 	hint string
 }
 
-func (e hintedError) Unwrap() error { return e.error }
-
-// Hint gives err a hint, ahead of any that it has, and keeps its exit code.
-func Hint(err error, hint string) error {
-	if earlier, _ := errors.AsType[hintedError](err); earlier.hint != "" {
-		hint = strings.TrimPrefix(hint+"\n"+earlier.hint, "\n")
-	}
-	return hintedError{err, hint}
-}
+func (e usageError) Unwrap() error { return e.error }
 
 // Usage marks err as wrong usage or an unreadable config. The hint, if any,
 // follows it on lines of its own.
-func Usage(err error, hint string) error { return Hint(usageError{err}, hint) }
+func Usage(err error, hint string) error { return usageError{err, hint} }
+
+type rewordedError struct {
+	cause error
+	text  string
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }
+
+// Reword returns an error with another text, and the exit code of cause.
+func Reword(cause error, text string) error { return rewordedError{cause, text} }
 
 type interruption struct{ signal syscall.Signal }
 
@@ -75,7 +75,10 @@ func watchSignals() (_ context.Context, stop func()) {
 // report prints err and returns its exit code.
 func (a *App) report(ctx context.Context, err error) int {
 	interrupt, interrupted := errors.AsType[interruption](context.Cause(ctx))
-	_, isUsage := errors.AsType[usageError](err)
+	usage, isUsage := errors.AsType[usageError](err)
+	if interrupted && err != nil && a.Err.movesCursor {
+		a.Err.print(eraseRow) // the echo of Ctrl-C
+	}
 	code := exitFailed
 	switch {
 	case err == nil:
@@ -94,8 +97,8 @@ func (a *App) report(ctx context.Context, err error) int {
 		code = exitUsage
 	}
 	a.Err.Error(err.Error())
-	if hinted, _ := errors.AsType[hintedError](err); hinted.hint != "" {
-		a.Err.hint(hinted.hint)
+	if usage.hint != "" {
+		a.Err.hint(usage.hint)
 	}
 	return code
 }

@@ -19,16 +19,20 @@ const (
 	Cyan   Style = "36"
 )
 
+// StdinIsTerminal reports whether a person, and not a program, is at stdin.
+func StdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
 // A Screen says what a stream can show.
 type Screen struct {
 	IsTerminal bool
 
+	file                *os.File
 	fd                  int
 	movesCursor, colour bool
 }
 
 func screenOf(file *os.File) Screen {
-	s := Screen{fd: int(file.Fd())}
+	s := Screen{file: file, fd: int(file.Fd())}
 	s.IsTerminal = term.IsTerminal(s.fd)
 	s.movesCursor = s.IsTerminal && os.Getenv("TERM") != "dumb" && enableSequences(file)
 	s.colour = s.movesCursor && os.Getenv("NO_COLOR") == ""

@@ -1,23 +1,16 @@
 package commands
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvisor/mcpvisor"
-	"github.com/mcpvisor/mcpvisor/adapters/configedit"
-	"github.com/mcpvisor/mcpvisor/adapters/configfile"
-	"github.com/mcpvisor/mcpvisor/adapters/homedir"
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
 
@@ -46,6 +39,12 @@ variable in single quotes, as in '${TOKEN}'.`,
 			}
 			return errors.New("give a name, and then an http or https URL, or -- and a command")
 		},
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return nil, cobra.ShellCompDirectiveDefault
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := f.server(args[1:], cmd.ArgsLenAtDash() < 0 || len(args) == 2 && strings.Contains(args[1], "://"))
 			if err != nil {
@@ -62,6 +61,15 @@ variable in single quotes, as in '${TOKEN}'.`,
 	flags.StringVar(&f.transport, "transport", "", "reach a URL by `KIND`: http or sse")
 	flags.StringVar(&f.trust, "trust", "", "`LEVEL`: full, or untrusted to be asked before a tool writes")
 	flags.BoolVarP(&f.force, "force", "f", false, "replace a server of the same name")
+	_ = cmd.MarkFlagDirname("cwd")
+	completeValues(cmd, "transport", "http", "sse")
+	completeValues(cmd, "trust", string(mcpvisor.TrustFull), string(mcpvisor.Untrusted))
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if before := cmd.Flags().Args(); len(before) > 1 && !webAddress.MatchString(before[1]) {
+			return fmt.Errorf("%w; put -- before the server's command", err)
+		}
+		return err
+	})
 	return cmd
 }
 
@@ -111,55 +119,4 @@ func absolute(path string) string {
 		return full
 	}
 	return path
-}
-
-// addServers writes new entries, which are all lazy.
-func addServers(ctx context.Context, app *cli.App, format string, servers map[string]mcpvisor.Server, force bool) error {
-	what, mayHoldSecrets := fmt.Sprintf("%d servers", len(servers)), false
-	for name, server := range servers {
-		server.Policy.Lazy = true
-		servers[name] = server
-		mayHoldSecrets = mayHoldSecrets || len(server.Endpoint.Env)+len(server.Endpoint.Headers) > 0
-		if len(servers) == 1 {
-			what = fmt.Sprintf("server %q", name)
-		}
-	}
-	path, err := editConfig(app, format, func(file configedit.File) error { return file.Add(ctx, servers, force) })
-	if err != nil {
-		return err
-	}
-	app.Err.Note(fmt.Sprintf("added %s to %s", what, path))
-	if info, err := os.Stat(path); err == nil && mayHoldSecrets && info.Mode()&0o044 != 0 && runtime.GOOS != "windows" {
-		app.Err.Note("other users can read that file; if it holds secrets, make it private with chmod 600")
-	}
-	return nil
-}
-
-func editConfig(app *cli.App, format string, edit func(configedit.File) error) (path string, err error) {
-	if path, err = app.ConfigPath(); err != nil {
-		return "", err
-	}
-	file := configedit.File{
-		Path:  path,
-		Read:  func(path string) ([]byte, error) { return configfile.Read(path, 0) },
-		Parse: func(path string, data []byte) (mcpvisor.Config, error) { return configfile.Parse(path, data, "") },
-	}
-	if state := homedir.Default().State; state != "" {
-		file.LockDir = filepath.Join(state, "edits")
-	}
-	if slices.Contains([]configfile.Format{"", configfile.Native, configfile.Hermes}, configfile.Format(format)) {
-		err = edit(file)
-	} else {
-		err = fmt.Errorf("a file in the format %q %w", format, configedit.ErrNotYAML)
-	}
-	_, ofSystem := errors.AsType[*fs.PathError](err)
-	switch {
-	case err == nil, ofSystem:
-		return path, err
-	case errors.Is(err, configedit.ErrExists):
-		return path, cli.Usage(err, "Choose another name, or pass --force to replace it.")
-	case errors.Is(err, configedit.ErrNotYAML):
-		return path, cli.Usage(err, "Edit it with its own client, or copy its servers with 'mcpvisor import --from FILE'.")
-	}
-	return path, cli.Usage(err, "")
 }

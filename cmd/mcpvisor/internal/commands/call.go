@@ -23,8 +23,9 @@ type callCommand struct {
 	*cli.App
 	asJSON, yes bool
 
-	config mcpvisor.Config
-	board  *cli.Board
+	config  mcpvisor.Config
+	board   *cli.Board
+	refused bool // at the question
 }
 
 func newCall(app *cli.App) *cobra.Command {
@@ -76,6 +77,10 @@ func (c *callCommand) run(ctx context.Context, typed string, rest []string) (err
 		switch {
 		case errors.Is(err, mcpvisor.ErrUnknownTool):
 			return cli.Usage(fmt.Errorf("there is no tool %q", typed), suggest(typed, host))
+		case c.refused && errors.Is(err, mcpvisor.ErrDenied): // the library's words are for a model
+			return declined(name + " did not run: you did not approve it")
+		case ctx.Err() != nil && errors.Is(err, mcpvisor.ErrOutcomeUnknown):
+			return cli.Reword(err, name+" was interrupted, and may have run; check its effect before calling it again")
 		case err != nil:
 			return err
 		case c.asJSON:
@@ -172,6 +177,7 @@ func (c *callCommand) approve(ctx context.Context, req mcpvisor.ApprovalRequest)
 	if errors.Is(err, terminal.ErrNoTerminal) {
 		err = fmt.Errorf("%w. Pass --yes to approve this call", terminal.ErrNoTerminal)
 	}
+	c.refused = err == nil && decision == mcpvisor.Deny
 	return decision, err
 }
 

@@ -20,18 +20,8 @@ const (
 	unfinished = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 )
 
-// plainWord is all that is offered of a server's text, since completion scripts expand theirs.
-var plainWord = regexp.MustCompile(`^[\w.=/-]+$`)
-
-// completeServers offers the config's servers that are not named yet, for up to limit arguments.
-func completeServers(app *cli.App, limit int) cobra.CompletionFunc {
-	return func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if config, err := app.LoadConfig(); err == nil && len(args) < limit {
-			names = slices.DeleteFunc(serverNames(config), func(name string) bool { return slices.Contains(args, name) })
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	}
-}
+// plainWord is all that is offered of a server's or a file's text, since completion scripts expand theirs.
+var plainWord = regexp.MustCompile(`^[\pL\pN_.=/@-]+$`)
 
 // completeCall offers servers, then the tools of one, then their parameters. It
 // starts a server only once its name is typed in full, and its tools are not cached.
@@ -88,6 +78,9 @@ func completePair(all parameters, given []string, typed string) (offers []string
 	}
 	if key, _, hasValue := strings.Cut(typed, "="); hasValue {
 		for _, choice := range all.byName[key].choices() {
+			if word := key + "=" + choice; strings.HasPrefix(word, typed) && !plainWord.MatchString(word) {
+				return nil, cobra.ShellCompDirectiveNoFileComp // the shell would take the rest for all there is
+			}
 			offer(key+"="+choice, "")
 		}
 		return offers, cobra.ShellCompDirectiveNoFileComp

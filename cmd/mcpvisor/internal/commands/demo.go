@@ -19,9 +19,8 @@ func newDemo(app *cli.App) *cobra.Command {
 
 It reads no config and writes only to a temporary folder. If a check fails, the
 exit code is 1.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), app) },
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), app) },
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:    demo.ActorCommand + " ROLE LEDGER ADDRESS",

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,9 +14,6 @@ import (
 	"github.com/mcpvisor/mcpvisor"
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
-
-// shownStderr is how many of a failed server's last lines are printed.
-const shownStderr = 10
 
 func newDoctor(app *cli.App) *cobra.Command {
 	var asJSON bool
@@ -30,7 +26,7 @@ Each is started once, listed and stopped; no tool is called. The exit code is 1
 if any failed. Warnings do not change it.`,
 		Example: `  mcpvisor doctor
   mcpvisor doctor files --json`,
-		ValidArgsFunction: completeServers(app, math.MaxInt),
+		ValidArgsFunction: completeNames(math.MaxInt, configured(app, serverNames)),
 		RunE:              func(cmd *cobra.Command, names []string) error { return runDoctor(cmd.Context(), app, names, asJSON) },
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array, with one object for each server")
@@ -44,7 +40,7 @@ func runDoctor(ctx context.Context, app *cli.App, names []string, asJSON bool) e
 	}
 	for _, name := range names {
 		if _, known := config.Servers[name]; !known {
-			return unknownServer(config, name)
+			return unknownServer(name, serverNames(config))
 		}
 	}
 	maps.DeleteFunc(config.Servers, func(name string, _ mcpvisor.Server) bool { return len(names) > 0 && !slices.Contains(names, name) })
@@ -54,7 +50,7 @@ func runDoctor(ctx context.Context, app *cli.App, names []string, asJSON bool) e
 		return ctx.Err()
 	}
 	if asJSON {
-		err = printToolsValue(app.Out, diagnoses)
+		err = app.Out.JSON(diagnoses)
 	}
 	failures := 0
 	for _, diagnosis := range diagnoses {
@@ -135,12 +131,4 @@ func printDiagnosis(out *cli.Output, d mcpvisor.Diagnosis) {
 			out.Item(cli.Cyan, "fix      ", warning.Fix)
 		}
 	}
-}
-
-// lastWords leaves out blank lines and stack frames, which would crowd out the error above them.
-func lastWords(stderr []string) []string {
-	lines := slices.DeleteFunc(slices.Clone(stderr), func(line string) bool {
-		return strings.TrimSpace(line) == "" || strings.HasPrefix(line, "    at ")
-	})
-	return lines[max(0, len(lines)-shownStderr):]
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"reflect"
 	"slices"
 
@@ -41,7 +41,10 @@ and copies those that you name, or asks on a terminal. It starts none of them.`,
 		Example: `  mcpvisor import
   mcpvisor import files tickets
   mcpvisor import --all --from servers.json --format cursor`,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: completeNames(math.MaxInt, func() []string {
+			offers, _ := im.find() // a shell has no place for errors
+			return namesOf(offers)
+		}),
 		Args: func(cmd *cobra.Command, names []string) error {
 			switch {
 			case im.all && len(names) > 0:
@@ -56,11 +59,12 @@ and copies those that you name, or asks on a terminal. It starts none of them.`,
 	cmd.Flags().StringVar(&im.from, "from", "", "look only in `FILE`")
 	cmd.Flags().BoolVar(&im.all, "all", false, "copy every server that can be copied")
 	cmd.Flags().BoolVarP(&im.force, "force", "f", false, "replace servers of the same name")
+	completeFiles(cmd, "from")
 	return cmd
 }
 
 func (im importer) run(ctx context.Context, names []string) error {
-	im.own = ownServers(im.app)
+	im.own = ownConfig(im.app).Servers
 	offers, err := im.find()
 	if err != nil {
 		return err
@@ -108,7 +112,7 @@ func (im importer) find() (offers []offer, err error) {
 		case file.Unapproved:
 			im.app.Err.Note(unapproved)
 		default:
-			for _, name := range slices.Sorted(maps.Keys(file.Config.Servers)) {
+			for _, name := range serverNames(file.Config) {
 				offers = append(offers, offer{name, file.Config.Servers[name], &file})
 			}
 		}
@@ -116,12 +120,20 @@ func (im importer) find() (offers []offer, err error) {
 	return offers, nil
 }
 
+func namesOf(offers []offer) (names []string) {
+	for _, o := range offers {
+		names = append(names, o.name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // named leaves a broken or existing server for the edit to refuse.
 func named(offers []offer, names []string) (chosen []offer, err error) {
 	for _, name := range names {
 		matches := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool { return o.name != name })
 		if len(matches) == 0 {
-			return nil, cli.Usage(fmt.Errorf("found no server %q to import", name), "")
+			return nil, cli.Usage(fmt.Errorf("found no server %q to import", name), didYouMean(nearest(name, namesOf(offers))))
 		}
 		if slices.ContainsFunc(matches, matches[0].differsFrom) {
 			return nil, cli.Usage(fmt.Errorf("several files have a server %q, and they differ", name), "Choose one with --from FILE.")

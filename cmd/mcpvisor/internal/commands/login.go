@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvisor/mcpvisor"
+	"github.com/mcpvisor/mcpvisor/adapters/approval/terminal"
 	"github.com/mcpvisor/mcpvisor/adapters/oauth/browser"
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
@@ -26,14 +26,14 @@ func newLogin(app *cli.App) *cobra.Command {
 The login page's address is printed, and opened if this machine has a browser.
 Over SSH, open it in your own browser, and paste the address that it ends at.
 Hosts that are running pick the login up by themselves.`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeOAuthServer(app),
+		Args:              oneServer,
+		ValidArgsFunction: completeNames(1, configured(app, oauthServers)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withOAuthServer(app, args[0], func(host *mcpvisor.Host) error {
 				if err := host.Login(cmd.Context(), args[0], prompt); err != nil {
 					return err
 				}
-				app.Err.Note(fmt.Sprintf("logged in to server %q", args[0]))
+				app.Err.Done(fmt.Sprintf("logged in to server %q", args[0]))
 				return nil
 			})
 		},
@@ -61,10 +61,11 @@ func withOAuthServer(app *cli.App, name string, use func(*mcpvisor.Host) error) 
 	}
 	hint := "Give a server's entry a url and `auth: oauth`."
 	if names := oauthServers(config); len(names) > 0 {
-		hint = "These use OAuth: " + strings.Join(names, ", ")
+		hint = "These use OAuth: " + terminal.EscapeLine(strings.Join(names, ", "))
 	}
 	switch server, known := config.Servers[name]; {
 	case !known:
+		hint = strings.TrimSpace(didYouMean(nearest(name, serverNames(config))) + "\n" + hint)
 		return cli.Usage(fmt.Errorf("the config has no server %q", name), hint)
 	case server.Validate() != nil:
 		return cli.Usage(fmt.Errorf("server %q: %w", name, server.Validate()), "")
@@ -75,15 +76,5 @@ func withOAuthServer(app *cli.App, name string, use func(*mcpvisor.Host) error) 
 }
 
 func oauthServers(config mcpvisor.Config) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(config.Servers)), func(name string) bool { return !config.Servers[name].Endpoint.OAuth.Enabled })
-}
-
-func completeOAuthServer(app *cli.App) cobra.CompletionFunc {
-	return func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		config, err := app.LoadConfig()
-		if err != nil || len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return oauthServers(config), cobra.ShellCompDirectiveNoFileComp
-	}
+	return slices.DeleteFunc(serverNames(config), func(name string) bool { return !config.Servers[name].Endpoint.OAuth.Enabled })
 }

@@ -16,14 +16,14 @@ func newLogout(app *cli.App) *cobra.Command {
 		Long: `Forget a server's OAuth tokens.
 
 Hosts that are running stop using them. They are not revoked at their issuer.`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeOAuthServer(app),
+		Args:              oneServer,
+		ValidArgsFunction: completeNames(1, configured(app, oauthServers)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withOAuthServer(app, args[0], func(host *mcpvisor.Host) error {
 				if err := host.Logout(cmd.Context(), args[0]); err != nil {
 					return err
 				}
-				app.Err.Note(fmt.Sprintf("logged out of server %q", args[0]))
+				app.Err.Done(fmt.Sprintf("logged out of server %q", args[0]))
 				return nil
 			})
 		},

@@ -37,13 +37,8 @@ func newLogs(app *cli.App) *cobra.Command {
 Secrets were masked as it was written. No server is started.`,
 		Example: `  mcpvisor logs files -n 20
   mcpvisor logs files --follow`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("logs takes the name of one server")
-			}
-			return nil
-		},
-		ValidArgsFunction: completeServers(app, 1),
+		Args:              oneServer,
+		ValidArgsFunction: completeNames(1, configured(app, serverNames)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if l.id.Server = args[0]; !cmd.Flags().Changed("lines") {
 				l.lines = ^uint(0)
@@ -103,7 +98,7 @@ func (l *logsCommand) explainAbsence() error {
 	case err != nil:
 		return err
 	case !known:
-		return unknownServer(config, name)
+		return unknownServer(name, serverNames(config))
 	case server.Endpoint.Remote():
 		return cli.Usage(fmt.Errorf("server %q is remote, and so has no stderr", name), "Run 'mcpvisor doctor' to try it.")
 	}

@@ -1,13 +1,13 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvisor/mcpvisor"
+	"github.com/mcpvisor/mcpvisor/adapters/approval/terminal"
 	"github.com/mcpvisor/mcpvisor/adapters/configedit"
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
@@ -15,31 +15,30 @@ import (
 func newRemove(app *cli.App) *cobra.Command {
 	return &cobra.Command{
 		Use:               "remove NAME",
+		Aliases:           []string{"rm"},
+		SuggestFor:        []string{"delete"},
 		Short:             "Remove a server from your config file",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeOwnServer(app),
+		Args:              oneServer,
+		ValidArgsFunction: completeNames(1, func() []string { return serverNames(ownConfig(app)) }),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := editConfig(app, app.FormatFlag, func(file configedit.File) error { return file.Remove(cmd.Context(), args[0]) })
-			if err == nil {
-				app.Err.Note(fmt.Sprintf("removed server %q from %s", args[0], path))
+			name := args[0]
+			path, err := editConfig(app, app.FormatFlag, func(file configedit.File) error { return file.Remove(cmd.Context(), name) })
+			if errors.Is(err, configedit.ErrNotFound) {
+				return cli.Usage(err, explainNotOwn(app, name))
+			} else if err == nil {
+				app.Err.Done(fmt.Sprintf("removed server %q from %s", name, cli.ShortPath(path)))
 			}
 			return err
 		},
 	}
 }
 
-// ownServers returns the servers of the file that is edited: none if it cannot be read.
-func ownServers(app *cli.App) map[string]mcpvisor.Server {
-	path, _ := app.ConfigPath()
-	config, _ := mcpvisor.LoadConfig(path)
-	return config.Servers
-}
-
-func completeOwnServer(app *cli.App) cobra.CompletionFunc {
-	return func(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			names = slices.Sorted(maps.Keys(ownServers(app)))
+// explainNotOwn knows that the other commands also show a project's servers.
+func explainNotOwn(app *cli.App, name string) string {
+	for _, file := range mcpvisor.Discover(".").ProjectFiles() {
+		if _, has := file.Config.Servers[name]; has && app.ConfigFlag == "" {
+			return fmt.Sprintf("It comes from %s. Edit that file, or run 'mcpvisor trust --revoke'.", terminal.EscapeLine(cli.ShortPath(file.Path)))
 		}
-		return names, cobra.ShellCompDirectiveNoFileComp
 	}
+	return offerNames(name, serverNames(ownConfig(app)))
 }

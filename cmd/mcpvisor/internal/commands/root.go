@@ -19,16 +19,8 @@ func Main() int {
 	return cli.Run(func(ctx context.Context, app *cli.App) error {
 		cobra.EnableCommandSorting = false
 		root := newRoot(app)
-		imports := newImport(app)
 		addGroup(root, "Use tools", newTools(app), newCall(app), newServe(app))
-		addGroup(root, "Manage servers",
-			newAdd(app),
-			suggestingServers(imports, importable(app, imports)),
-			suggestingServers(newRemove(app), app.LoadConfig),
-			suggestingServers(newTrust(app), app.LoadConfig),
-			suggestingServers(newLogin(app), app.LoadConfig),
-			suggestingServers(newLogout(app), app.LoadConfig),
-		)
+		addGroup(root, "Manage servers", newAdd(app), newImport(app), newRemove(app), newTrust(app), newLogin(app), newLogout(app))
 		addGroup(root, "Find faults", newStatus(app), newDoctor(app), newLogs(app))
 		root.AddCommand(newDemo(app))
 		addBuiltins(root)
@@ -57,6 +49,9 @@ config, 3 denied, 4 outcome unknown.`,
 	flags.StringVarP(&app.ConfigFlag, "config", "c", "", "read `FILE`, not config.yaml in the config folder")
 	flags.StringVar(&app.FormatFlag, "format", "", "read that file as `CLIENT` does, such as cursor or codex")
 	flags.BoolVarP(&app.Verbose, "verbose", "v", false, "show the host's whole log")
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	completeFiles(root, "config")
+	completeValues(root, "format", formatNames()...)
 	return root
 }
 
@@ -83,6 +78,27 @@ func addBuiltins(root *cobra.Command) {
 			}
 		}
 	}
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no arguments, but got %q", cmd.Name(), args[0])
+	}
+	return nil
+}
+
+// takes checks the number of a command's arguments, and else says what they are.
+func takes(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("%s takes %s", cmd.Name(), what)
+		}
+		return nil
+	}
+}
+
+func oneServer(cmd *cobra.Command, args []string) error {
+	return takes(1, 1, "the name of one server")(cmd, args)
 }
 
 // execute takes any error from before a command runs for wrong usage.

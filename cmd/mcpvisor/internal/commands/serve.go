@@ -34,8 +34,7 @@ On stdio it ends with its client. With --http, many clients share the servers at
 		Example: `  mcpvisor serve
   mcpvisor serve --http 8080
   mcpvisor serve --http 8080 --profile team=team.yaml --grant team=local-servers`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: takes(0, 0, "no arguments; an address goes after --http"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.check(cmd.Flags().Changed); err != nil {
 				return cli.Usage(err, "")
@@ -47,13 +46,14 @@ On stdio it ends with its client. With --http, many clients share the servers at
 	flags.StringVar(&f.address, "http", "", "serve HTTP at `ADDR`: a port on loopback, or HOST:PORT")
 	flags.BoolVar(&f.gateway.Search, "search", false, "offer tools that search the catalog, in place of all of it")
 	flags.BoolVar(&f.gateway.Stateless, "stateless", false, "keep no sessions, so that any replica can take any request")
-	flags.DurationVar(&f.gateway.IdleTimeout, "idle-timeout", 30*time.Minute, "forget a client that is silent for this long")
-	flags.IntVar(&f.gateway.MaxClients, "max-clients", 1024, "the most clients that one token can have")
-	flags.DurationVar(&f.drainTimeout, "drain-timeout", 20*time.Second, "how long running calls may take after SIGTERM")
+	flags.DurationVar(&f.gateway.IdleTimeout, "idle-timeout", 30*time.Minute, "forget a client that is silent for this `TIME`")
+	flags.IntVar(&f.gateway.MaxClients, "max-clients", 1024, "let one token have at most `N` clients")
+	flags.DurationVar(&f.drainTimeout, "drain-timeout", 20*time.Second, "give running calls this `TIME` after Ctrl-C or SIGTERM")
 	flags.StringSliceVar(&f.names, "allow-host", nil, "also answer to this `NAME`, such as a proxy's")
 	flags.StringArrayVar(&f.profiles, "profile", nil, "serve `NAME=FILE`, another config, to a token of its own")
 	flags.StringArrayVar(&f.grants, "grant", nil, "allow a profile more, as `NAME=GRANT,...`: "+grantNames)
 	cmd.PersistentFlags().StringVar(&f.tokenFile, "token-file", "", "take the tokens from `FILE`, not from the state folder")
+	completeFiles(cmd, "token-file")
 	cmd.AddCommand(newServeToken(app, &f))
 	return cmd
 }

@@ -31,11 +31,7 @@ type service struct {
 }
 
 func runServe(ctx context.Context, app *cli.App, flags *serveFlags) (err error) {
-	level := slog.LevelInfo
-	if app.Verbose {
-		level = slog.LevelDebug
-	}
-	s := &service{app: app, flags: flags, logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))}
+	s := &service{app: app, flags: flags, logger: app.ServiceLogger()}
 	if s.config, err = app.LoadConfig(); err != nil {
 		return err
 	}

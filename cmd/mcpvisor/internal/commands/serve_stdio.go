@@ -13,6 +13,9 @@ import (
 // serveStdio writes to the file itself: the app's stdout would end at the signal,
 // before the drain. It reads through a pipe, whose reads end when it is closed.
 func (s *service) serveStdio(signalled context.Context) error {
+	if cli.StdinIsTerminal() {
+		s.app.Err.Note("waiting for an MCP client on stdin; to serve HTTP, press Ctrl-C and run 'mcpvisor serve --http 8080'")
+	}
 	return s.run(signalled, "stdio", func(ctx context.Context) error {
 		ctx, cancel := context.WithCancel(ctx)
 		var copier sync.WaitGroup

@@ -21,11 +21,10 @@ const tokenVariable = "MCPVISOR_TOKEN"
 
 func newServeToken(app *cli.App, f *serveFlags) *cobra.Command {
 	return &cobra.Command{
-		Use:               "token [PROFILE]",
-		Short:             "Print the bearer token of the gateway or of a profile",
-		Long:              "Print the bearer token of the gateway or of a profile. One that does not exist yet is made.",
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "token [PROFILE]",
+		Short: "Print the bearer token of the gateway or of a profile",
+		Long:  "Print the bearer token of the gateway or of a profile. One that does not exist yet is made.",
+		Args:  takes(0, 1, "the name of one profile, or none for the gateway"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			profile := ""
 			if len(args) > 0 {
@@ -72,7 +71,9 @@ func (f *serveFlags) loadTokens(ctx context.Context, profiles []string, addToNam
 		return nil, cli.Usage(fmt.Errorf("%s has no token for %s", path, tokens.Holder(lacking[0])),
 			fmt.Sprintf("Add one with 'mcpvisor serve %s --token-file FILE'.", strings.TrimSpace("token "+lacking[0])))
 	}
-	if len(profiles) > 0 {
+	if len(profiles) > 0 && f.tokenFile != "" { // a plain 'serve token' would print another
+		logger.Info("bearer tokens are in the file of --token-file", "file", path)
+	} else if len(profiles) > 0 {
 		logger.Info("bearer tokens are in a file; 'mcpvisor serve token' prints one", "file", path)
 	}
 	if isGiven {

@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,10 +15,7 @@ import (
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
 
-const (
-	watchInterval = time.Second
-	clearScreen   = "\x1b[H\x1b[J"
-)
+const watchInterval = time.Second
 
 // An overview has the running gateways or, if there is none, the configured servers.
 type overview struct {
@@ -38,15 +34,14 @@ func newStatus(app *cli.App) *cobra.Command {
 that serve that file.
 
 With none running, show the config and what the cache knows. No server is started.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if watch {
 				return watchStatus(cmd.Context(), app, asJSON)
 			}
 			found, err := takeOverview(cmd.Context(), app)
 			if err == nil {
-				err = printOverview(app, found, asJSON)
+				err = found.print(app.Out, app.Err, asJSON)
 			}
 			if err == nil && len(found.failures) > 0 {
 				return cli.ErrReported
@@ -60,15 +55,14 @@ With none running, show the config and what the cache knows. No server is starte
 }
 
 func watchStatus(ctx context.Context, app *cli.App, asJSON bool) error {
+	pages := app.Pages()
+	defer pages.Close()
 	for {
 		found, err := takeOverview(ctx, app)
 		if err != nil {
 			return err
 		}
-		if app.Out.IsTerminal && os.Getenv("TERM") != "dumb" {
-			fmt.Fprint(app.Out, clearScreen)
-		}
-		if err := printOverview(app, found, asJSON); err != nil {
+		if err := pages.Show(func(out *cli.Output, messages *cli.Messages) error { return found.print(out, messages, asJSON) }); err != nil {
 			return err
 		}
 		select {
@@ -105,23 +99,23 @@ func sameConfig(served, named string) bool {
 	return served == absolute || errA == nil && errB == nil && os.SameFile(a, b)
 }
 
-func printOverview(app *cli.App, found overview, asJSON bool) error {
+func (found overview) print(out *cli.Output, messages *cli.Messages, asJSON bool) error {
 	switch {
 	case asJSON:
-		if err := printToolsValue(app.Out, found); err != nil {
+		if err := out.JSON(found); err != nil {
 			return err
 		}
 	case found.Configured != nil:
-		printConfigured(app.Out, found.Configured)
+		printConfigured(out, found.Configured)
 	default:
-		printGateways(app.Out, found.Gateways, time.Now())
+		printGateways(out, found.Gateways, time.Now())
 	}
-	err := app.Out.Flush()
+	err := out.Flush()
 	if found.Configured != nil && !asJSON {
-		app.Err.Note("no gateway is running; this is from the config and the cache")
+		messages.Note("no gateway is running; this is from the config and the cache")
 	}
 	for _, failure := range found.failures {
-		app.Err.Error(failure.Error())
+		messages.Error(failure.Error())
 	}
 	return err
 }

@@ -17,16 +17,16 @@ func newTools(app *cli.App) *cobra.Command {
 	var asJSON bool
 	var dialect mcpvisor.Dialect
 	cmd := &cobra.Command{
-		Use:   "tools",
-		Short: "List the tools of all servers",
+		Use:        "tools",
+		SuggestFor: []string{"list", "ls"},
+		Short:      "List the tools of all servers",
 		Long: `List the tools of all servers.
 
 If a server fails, the others' tools are still listed, and the exit code is 1.
 
 With --dialect, print the JSON array that the model API takes as a request's
 tools. With --json as well, print the usual array with that dialect's schemas.`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := dialect.Validate(); err != nil && cmd.Flags().Changed("dialect") {
 				return cli.Usage(err, "")
@@ -44,7 +44,7 @@ tools. With --json as well, print the usual array with that dialect's schemas.`,
 		names = append(names, string(d))
 	}
 	cmd.Flags().StringVar((*string)(&dialect), "dialect", "", "convert for a model `API`: "+strings.Join(names, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("dialect", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	completeValues(cmd, "dialect", names...)
 	return cmd
 }
 
@@ -81,15 +81,6 @@ func listTools(ctx context.Context, app *cli.App, host *mcpvisor.Host, asJSON bo
 	return err
 }
 
-// failed reports whether a server that was started has no tools for want of a connection.
-func failed(server mcpvisor.Status) bool {
-	return server.Tools == 0 && !atEase(server.State)
-}
-
-func atEase(state mcpvisor.State) bool {
-	return state == mcpvisor.Ready || state == mcpvisor.Dormant || state == mcpvisor.Disabled
-}
-
 func printToolsTable(out *cli.Output, tools []mcpvisor.Tool) {
 	rows := make([][]string, len(tools))
 	for i, tool := range tools {
@@ -109,14 +100,14 @@ func printToolsJSON(out *cli.Output, tools []mcpvisor.Tool) error {
 	for i, tool := range tools {
 		entries[i] = entry{tool.Name, tool.Server, tool.Description, tool.InputSchema}
 	}
-	return printToolsValue(out, entries)
+	return out.JSON(entries)
 }
 
 func printDialect(app *cli.App, definitions mcpvisor.ToolDefinitions, asJSON bool) (err error) {
 	if asJSON {
 		err = printToolsJSON(app.Out, definitions.Tools)
 	} else {
-		err = printToolsValue(app.Out, definitions.JSON)
+		err = app.Out.JSON(definitions.JSON)
 	}
 	_ = app.Out.Flush()
 	for _, tool := range definitions.LeftOut {
@@ -125,17 +116,5 @@ func printDialect(app *cli.App, definitions mcpvisor.ToolDefinitions, asJSON boo
 	if moved := len(definitions.Moved); moved > 0 {
 		app.Err.Note(fmt.Sprintf("constraints that the dialect lacks were moved into descriptions: %d", moved))
 	}
-	return err
-}
-
-func printToolsValue(out *cli.Output, value any) error {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if out.IsTerminal {
-		encoder.SetIndent("", "  ")
-	}
-	err := encoder.Encode(value)
-	out.Result(text.String())
 	return err
 }

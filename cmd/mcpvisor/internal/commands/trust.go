@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,8 +25,8 @@ its exact content is approved here.
 
 An untrusted server's tools are pinned at first sight. One that is new or
 changed later is withheld until it is accepted with 'trust SERVER'.`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeOwnServer(app),
+		Args:              takes(0, 1, "the name of one server, or none for this folder's files"),
+		ValidArgsFunction: completeNames(1, configured(app, serverNames)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return reviewProject(cmd.Context(), app, yes, revoke)
@@ -42,7 +40,7 @@ changed later is withheld until it is accepted with 'trust SERVER'.`,
 			server, known := config.Servers[args[0]]
 			switch {
 			case !known:
-				return cli.Usage(fmt.Errorf("the config has no server %q", args[0]), "It has: "+strings.Join(slices.Sorted(maps.Keys(config.Servers)), ", "))
+				return unknownServer(args[0], serverNames(config))
 			case server.Err == nil && server.Policy.Trust.Full():
 				app.Err.Note(fmt.Sprintf("server %q is trusted, so its tools are not pinned", args[0]))
 				return nil
@@ -77,7 +75,7 @@ func reviewTools(ctx context.Context, app *cli.App, host *mcpvisor.Host, name st
 	if err := server.Accept(ctx, changes...); err != nil {
 		return err
 	}
-	app.Err.Note("accepted")
+	app.Err.Done(fmt.Sprintf("accepted %s of server %q", counted(len(changes), "tool"), name))
 	return nil
 }
 
@@ -113,7 +111,4 @@ func confirm(ctx context.Context, app *cli.App, yes bool, question string) error
 	return err
 }
 
-type declined string
-
-func (d declined) Error() string { return string(d) }
-func (declined) Unwrap() error   { return mcpvisor.ErrDenied }
+func declined(why string) error { return cli.Reword(mcpvisor.ErrDenied, why) }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/mcpvisor/mcpvisor"
@@ -44,8 +42,8 @@ func reviewProject(ctx context.Context, app *cli.App, yes, revoke bool) (first e
 			}
 		}
 		if err == nil {
-			app.Err.Note(path + " " + outcome)
-		} else if _, refused := errors.AsType[declined](err); first != nil && !refused {
+			app.Err.Done(path + " " + outcome)
+		} else if first != nil && !errors.Is(err, mcpvisor.ErrDenied) {
 			app.Err.Error(err.Error())
 		}
 		if first = cmp.Or(first, err); ctx.Err() != nil {
@@ -63,7 +61,7 @@ func printProjectFile(out *cli.Output, file mcpvisor.FoundConfig) {
 		fmt.Fprintln(out, out.Paint(cli.Dim, "│"), strings.TrimSuffix(line, "\n"))
 	}
 	fmt.Fprintln(out, out.Paint(cli.Bold, "Its servers can read your environment's variables, and would run:"))
-	for _, name := range slices.Sorted(maps.Keys(file.Config.Servers)) {
+	for _, name := range serverNames(file.Config) {
 		server := file.Config.Servers[name]
 		e := server.Endpoint
 		what := append([]string{cmp.Or(e.Command, e.URL)}, e.Args...)

@@ -11,7 +11,20 @@ import (
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 )
 
-const askTheDoctor = "'mcpvisor doctor' gives the stage that failed, and the fix"
+const (
+	askTheDoctor = "'mcpvisor doctor' gives the stage that failed, and the fix"
+	// shownStderr is how many of a failed server's last lines are printed.
+	shownStderr = 10
+)
+
+// failed reports whether a server that was started has no tools for want of a connection.
+func failed(server mcpvisor.Status) bool {
+	return server.Tools == 0 && !atEase(server.State)
+}
+
+func atEase(state mcpvisor.State) bool {
+	return state == mcpvisor.Ready || state == mcpvisor.Dormant || state == mcpvisor.Disabled
+}
 
 // reportFailure takes one line, but on a terminal sets the server's last words below it.
 func reportFailure(app *cli.App, lead string, server mcpvisor.Status) {
@@ -25,9 +38,17 @@ func reportFailure(app *cli.App, lead string, server mcpvisor.Status) {
 	}
 }
 
+// lastWords leaves out blank lines and stack frames, which would crowd out the error above them.
+func lastWords(stderr []string) []string {
+	lines := slices.DeleteFunc(slices.Clone(stderr), func(line string) bool {
+		return strings.TrimSpace(line) == "" || strings.HasPrefix(line, "    at ")
+	})
+	return lines[max(0, len(lines)-shownStderr):]
+}
+
 func nextStep(failed mcpvisor.Status) string {
 	if failed.State == mcpvisor.NeedsLogin {
-		return "log in with 'mcpvisor login SERVER'"
+		return "log in with 'mcpvisor login " + failed.Server + "'"
 	}
 	return askTheDoctor
 }

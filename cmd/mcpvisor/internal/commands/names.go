@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/spf13/cobra"
 
 	"github.com/mcpvisor/mcpvisor"
 	"github.com/mcpvisor/mcpvisor/adapters/approval/terminal"
@@ -95,46 +94,11 @@ func didYouMean(names []string) string {
 
 func serverNames(config mcpvisor.Config) []string { return slices.Sorted(maps.Keys(config.Servers)) }
 
-func unknownServer(config mcpvisor.Config, name string) error {
-	return cli.Usage(fmt.Errorf("the config has no server %q", name), cmp.Or(didYouMean(nearest(name, serverNames(config))),
-		"It has: "+terminal.EscapeLine(cmp.Or(strings.Join(serverNames(config), ", "), "none"))))
+func unknownServer(name string, known []string) error {
+	return cli.Usage(fmt.Errorf("the config has no server %q", name), offerNames(name, known))
 }
 
-// suggestingServers adds suggestions to the failure of a command whose arguments
-// are servers, if one of those is not in the config that load returns.
-func suggestingServers(cmd *cobra.Command, load func() (mcpvisor.Config, error)) *cobra.Command {
-	run := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		err := run(cmd, names)
-		if err == nil || len(names) == 0 {
-			return err
-		}
-		config, _ := load() // without one there is nothing to suggest
-		for _, name := range names {
-			if _, known := config.Servers[name]; !known {
-				if hint := didYouMean(nearest(name, serverNames(config))); hint != "" {
-					return cli.Hint(err, hint)
-				}
-			}
-		}
-		return err
-	}
-	return cmd
-}
-
-// importable joins the servers of the files that an import command looks at.
-func importable(app *cli.App, cmd *cobra.Command) func() (mcpvisor.Config, error) {
-	return func() (mcpvisor.Config, error) {
-		discovery, all := mcpvisor.Discover("."), map[string]mcpvisor.Server{}
-		files := append(discovery.ClientFiles(), discovery.ProjectFiles()...)
-		if from := cmd.Flag("from").Value.String(); from != "" {
-			files = []mcpvisor.FoundConfig{discovery.Open(from, app.FormatFlag)}
-		}
-		for _, file := range files {
-			if !file.Unapproved {
-				maps.Copy(all, file.Config.Servers)
-			}
-		}
-		return mcpvisor.Config{Servers: all}, nil
-	}
+// offerNames suggests the names that are near the one typed, or else lists all.
+func offerNames(typed string, known []string) string {
+	return cmp.Or(didYouMean(nearest(typed, known)), "It has: "+terminal.EscapeLine(cmp.Or(strings.Join(known, ", "), "none")))
 }
