@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/mcpvisor/mcpvisor/adapters/posixproc"
 	"github.com/mcpvisor/mcpvisor/adapters/posixproc/internal/guardian"
@@ -42,6 +43,8 @@ type plan struct {
 	StateDir string
 	Command  ports.Command
 	Servers  int
+	// Adopts makes it the parent of orphans, as process 1 of a container is.
+	Adopts bool
 }
 
 func init() {
@@ -59,6 +62,9 @@ func playHost(text string) {
 		}
 	}
 	must(json.Unmarshal([]byte(text), &p))
+	if p.Adopts {
+		must(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	}
 	launcher := posixproc.New(posixproc.Options{StateDir: p.StateDir})
 	fmt.Println("launching")
 	var servers []ports.Process

@@ -215,6 +215,19 @@ func TestTreeThatKeepsForking(t *testing.T) {
 	assert.Empty(t, y.processes(""))
 }
 
+func TestHostThatAdoptsOrphansKeepsNoZombies(t *testing.T) {
+	t.Parallel()
+	y := newYard(t)
+	h := startHost(t, plan{Adopts: true, Command: y.server("sleep 600 & setsid sleep 600 & (trap '' TERM; setsid sleep 600 &)" + stubborn)})
+	descendants := y.await(t, "sleep", 4)
+
+	h.do("stop")
+	for _, id := range descendants {
+		now, _ := tree.Identify(id.PID)
+		assert.NotEqual(t, id, now, "it is still in the process table")
+	}
+}
+
 func TestServersStopInParallel(t *testing.T) {
 	t.Parallel()
 	y, l := newYard(t), posixproc.New(posixproc.Options{})

@@ -52,10 +52,11 @@ func (id Identity) signal(sig syscall.Signal) {
 	if id.PID < 2 {
 		return
 	}
-	sendIf(id.PID, sig, func() bool {
-		now, err := Identify(id.PID)
-		return err == nil && now == id
-	})
+	sendIf(id.PID, sig, id.holdsNumber)
 }
 
-func ownGroup() int { return syscall.Getpgrp() }
+// holdsNumber reports whether the process, alive or not yet reaped, still has its number.
+func (id Identity) holdsNumber() bool {
+	now, err := Identify(id.PID)
+	return err == nil && now == id
+}

@@ -5,6 +5,7 @@ package tree
 import (
 	"errors"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/mcpvisor/mcpvisor/adapters/internal/container/engine"
@@ -126,7 +127,7 @@ func Decode(line string) (Record, error) {
 		return Record{}, errors.New("the record is damaged")
 	}
 	if pid := r.Root.PID; r.Root != (Identity{}) &&
-		(pid < 2 || pid == r.Host.PID || pid == r.Host.Group || pid == r.Host.Session || pid == ownGroup()) {
+		(pid < 2 || pid == r.Host.PID || pid == r.Host.Group || pid == r.Host.Session || pid == syscall.Getpgrp()) {
 		return Record{}, errors.New("the record names process group " + itoa(pid) + ", which is no server's")
 	}
 	return r, nil

@@ -111,6 +111,10 @@ func index(table []*process) *snapshot {
 		marked:   map[string][]*process{},
 	}
 	for _, p := range table {
+		// A process loses its session while it is reaped, and would then pass for a stranger who leads it.
+		if p.session <= 0 {
+			continue
+		}
 		s.byPID[p.PID] = p
 		s.children[p.parent] = append(s.children[p.parent], p)
 		s.sessions[p.session] = append(s.sessions[p.session], p)

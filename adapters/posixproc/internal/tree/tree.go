@@ -5,6 +5,7 @@ package tree
 import (
 	"cmp"
 	"slices"
+	"syscall"
 	"time"
 )
 
@@ -34,11 +35,26 @@ func (t *Tree) Census(asked time.Time) error {
 	if err != nil {
 		return err
 	}
-	t.note(snap)
+	t.reapOrphans(t.note(snap), snap)
 	return nil
 }
 
-func (t *Tree) note(snap *snapshot) {
+// reapOrphans is for a host that adopts orphans, as process 1 of a container
+// does. Nobody else would take the tree's dead out of the process table.
+func (t *Tree) reapOrphans(members map[int]*process, snap *snapshot) {
+	host, root := t.record.Host.Identity, t.record.Root
+	if host.PID != syscall.Getpid() || snap.find(host) == nil || root.PID == 0 {
+		return
+	}
+	for _, p := range members {
+		if p.zombie && p.parent == host.PID && p.Identity != root && p.holdsNumber() {
+			_, _ = syscall.Wait4(p.PID, nil, syscall.WNOHANG, nil) // the application may have been first
+		}
+	}
+}
+
+// note brings the record and the doomed up to date, and returns the members.
+func (t *Tree) note(snap *snapshot) map[int]*process {
 	r := &t.record
 	rootEnded := r.Root.PID != 0 && r.RootEnded == 0 && snap.find(r.Root) == nil
 	if rootEnded {
@@ -51,13 +67,10 @@ func (t *Tree) note(snap *snapshot) {
 	var notes []Note
 	t.doomed = nil
 	for pid, p := range members {
-		if p.zombie {
-			continue
-		}
-		if p.Identity != r.Root {
+		if p.Identity != r.Root { // a zombie too, which the host may yet adopt
 			notes = append(notes, Note{p.Identity, spared[pid]})
 		}
-		if !spared[pid] && (!r.GroupOnly || p.group == group) {
+		if !p.zombie && !spared[pid] && (!r.GroupOnly || p.group == group) {
 			t.doomed = append(t.doomed, p)
 		}
 	}
@@ -70,6 +83,7 @@ func (t *Tree) note(snap *snapshot) {
 		r.Notes = notes
 		t.changed(*r)
 	}
+	return members
 }
 
 func byAge(a, b Identity) int {

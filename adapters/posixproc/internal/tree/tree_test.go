@@ -75,6 +75,8 @@ func TestMembersWhenNumbersMislead(t *testing.T) {
 	}{
 		"left in the root's session":   {[]*process{row(a, 90*time.Second, 1, rootPID)}, []int{a}},
 		"its late sibling":             {[]*process{row(a, 90*time.Second, 1, rootPID), row(b, time.Hour, 1, rootPID)}, []int{a, b}},
+		"the root being reaped":        {[]*process{row(rootPID, time.Minute, 0, -1), row(a, 90*time.Second, 1, rootPID)}, []int{a}},
+		"a leader being reaped":        {[]*process{row(7, time.Hour, 0, 0), row(a, time.Hour, 1, 7, r.ID), row(b, time.Hour, 1, 7)}, []int{a, b}},
 		"the root's number reused":     {[]*process{row(rootPID, 2*time.Minute, 1, rootPID), row(a, 2*time.Minute, rootPID, rootPID)}, nil},
 		"the session's number reused":  {[]*process{row(a, time.Hour, 1, rootPID)}, nil},
 		"a note's number reused":       {[]*process{row(b, time.Hour, 1, b)}, nil},
