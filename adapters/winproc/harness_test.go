@@ -43,6 +43,8 @@ type role struct {
 	Status  uint32
 	// Churn is a program that it launches again and again.
 	Churn string
+	// Engine makes it a container engine.
+	Engine bool
 }
 
 func playRole() {
@@ -58,6 +60,8 @@ func playRole() {
 			}
 			fmt.Println("launched")
 		}
+	case r.Engine:
+		r.Status = playEngine(os.Args[1:])
 	case r.Name != "":
 		for _, child := range r.Children {
 			if err := child.cmd().Start(); err != nil {

@@ -4,11 +4,13 @@ package winproc
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
 	"golang.org/x/sys/windows"
 
+	"github.com/mcpvisor/mcpvisor/adapters/internal/container"
 	"github.com/mcpvisor/mcpvisor/adapters/internal/lookpath"
 	"github.com/mcpvisor/mcpvisor/domain"
 	"github.com/mcpvisor/mcpvisor/ports"
@@ -33,11 +35,15 @@ func (*Launcher) Launch(ctx context.Context, command ports.Command) (ports.Proce
 	if command, err = withoutShim(ctx, command); err != nil {
 		return nil, err
 	}
-	return start(command)
+	if args, claim, ok := container.Label(command, rand.Text()); ok {
+		command.Args = args
+		return start(command, containerRemoval(command, claim))
+	}
+	return start(command, nil)
 }
 
-// start runs a resolved command in a new job.
-func start(command ports.Command) (ports.Process, error) {
+// start runs a resolved command in a new job. after may be nil.
+func start(command ports.Command, after cleanup) (ports.Process, error) {
 	call, err := newInvocation(command)
 	if err != nil {
 		return nil, domain.PermanentFault(fmt.Errorf("start %s: %w", command.Path, err))
@@ -60,7 +66,7 @@ func start(command ports.Command) (ports.Process, error) {
 		return nil, startFault(command.Path, err)
 	}
 	tree := &tree{job: job, spare: newSpareRule(rule.Spare, command.Path, call.program)}
-	return supervise(root, pid, tree, pipes, rule.Timeout), nil
+	return supervise(root, pid, tree, pipes, rule.Timeout, after), nil
 }
 
 // startFault classifies a failure of CreateProcess.

@@ -18,11 +18,16 @@ import (
 // reapPatience bounds the wait for a server whose job is closed.
 const reapPatience = 500 * time.Millisecond
 
+// A cleanup ends what a server has outside its job, once the job has ended.
+// interrupted is whether the server had to be terminated.
+type cleanup func(interrupted bool) error
+
 // A process implements ports.Process.
 type process struct {
 	pid     int
 	tree    *tree
 	timeout time.Duration
+	after   cleanup
 
 	stdin          *os.File
 	stdout, stderr *output
@@ -33,11 +38,12 @@ type process struct {
 }
 
 // supervise takes over root, tree and the host's ends of the pipes.
-func supervise(root windows.Handle, pid int, tree *tree, pipes *pipes, timeout time.Duration) *process {
+func supervise(root windows.Handle, pid int, tree *tree, pipes *pipes, timeout time.Duration, after cleanup) *process {
 	p := &process{
 		pid:     pid,
 		tree:    tree,
 		timeout: timeout,
+		after:   after,
 		stdin:   pipes.host[0],
 		stdout:  newOutput(pipes.host[1]),
 		stderr:  newOutput(pipes.host[2]),
@@ -86,7 +92,8 @@ func (p *process) reap(root windows.Handle) {
 func (p *process) stop() error {
 	deadline := time.Now().Add(p.timeout)
 	_ = p.stdin.Close() // also fails a write in progress
-	if p.exitsWithin(p.timeout) {
+	exited := p.exitsWithin(p.timeout)
+	if exited {
 		p.tree.awaitEmpty(time.Now().Add(min(p.timeout/3, time.Until(deadline))))
 	}
 	err := p.tree.end()
@@ -95,6 +102,9 @@ func (p *process) stop() error {
 	}
 	p.stdout.release()
 	p.stderr.release()
+	if p.after != nil {
+		err = errors.Join(err, p.after(!exited))
+	}
 	return err
 }
 

@@ -4,8 +4,6 @@ package winproc
 
 import (
 	"context"
-	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -108,8 +106,8 @@ func npmScript(ctx context.Context, node ports.Command, home, name string) (stri
 	if !exists(node.Args[0]) { // older versions
 		node.Args = []string{filepath.Join(home, bin, "npm-cli.js"), "prefix", "-g"}
 	}
-	prefix, err := outputOf(ctx, node)
-	if global := filepath.Join(strings.TrimSpace(prefix), bin, name); filepath.IsAbs(global) && exists(global) {
+	prefix, err := runErrand(ctx, node)
+	if global := filepath.Join(strings.TrimSpace(prefix.Stdout), bin, name); filepath.IsAbs(global) && exists(global) {
 		return global, err
 	}
 	return filepath.Join(home, bin, name), err
@@ -118,20 +116,4 @@ func npmScript(ctx context.Context, node ports.Command, home, name string) (stri
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// outputOf runs a short command, in a job like any other, and returns the start of its stdout.
-func outputOf(ctx context.Context, command ports.Command) (string, error) {
-	command.Stop.Timeout = pollInterval // it has nothing to save
-	p, err := start(command)
-	if err != nil {
-		return "", err
-	}
-	select {
-	case <-p.Exited():
-	case <-ctx.Done():
-	}
-	err = errors.Join(ctx.Err(), p.Stop())
-	text, _ := io.ReadAll(p.Stdout()) // from memory by now
-	return string(text), err
 }
