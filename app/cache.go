@@ -103,7 +103,7 @@ func (s *server) remember(ctx context.Context, moves int, snapshot *domain.Snaps
 	}
 	err := errors.New("the server's list holds one of its secrets")
 	if !snapshot.Reveals(s.output.masker()) {
-		err = cache.Store(ctx, key, snapshot)
+		err = s.profile.store(func() error { return cache.Store(ctx, key, snapshot) })
 	}
 	if err != nil {
 		s.update(func() {

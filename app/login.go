@@ -18,7 +18,6 @@ func (p *Profile) Login(ctx context.Context, name string, prompt ports.LoginProm
 	if prompt == nil {
 		return fmt.Errorf("logging in to server %q: the prompt is nil", name)
 	}
-	// A login must not store tokens for a profile that has been purged.
 	ctx, cancel := p.WhileOpen(ctx)
 	defer cancel()
 	var c *connection
@@ -28,7 +27,9 @@ func (p *Profile) Login(ctx context.Context, name string, prompt ports.LoginProm
 		err = c.knock(ctx, prompt)
 	}
 	if err == nil {
-		err = s.host.deps.Authenticator.Login(ctx, ports.Target{ID: s.id, Endpoint: c.endpoint, Observer: c, Login: prompt})
+		err = p.store(func() error {
+			return s.host.deps.Authenticator.Login(ctx, ports.Target{ID: s.id, Endpoint: c.endpoint, Observer: c, Login: prompt})
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("logging in to server %q: %w", name, s.output.masker().Error(err))

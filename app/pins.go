@@ -14,10 +14,8 @@ func (s *server) pinsFor(ctx context.Context, snapshot *domain.Snapshot) (pins d
 	if s.spec().Policy.Trust.Full() || s.host.deps.Pins == nil {
 		return nil, ""
 	}
-	if pins = (domain.Pins{}); s.profile.Ended() {
-		return pins, "" // what was purged must not be stored again
-	}
-	err := s.host.deps.Pins.Update(ctx, s.id, func(stored domain.Pins, unreadable error) domain.Pins {
+	pins = domain.Pins{}
+	err := s.updatePins(ctx, func(stored domain.Pins, unreadable error) domain.Pins {
 		switch {
 		case unreadable != nil:
 			warning = fmt.Sprintf("its pins cannot be read, so every tool is withheld: %v", unreadable)
@@ -29,10 +27,14 @@ func (s *server) pinsFor(ctx context.Context, snapshot *domain.Snapshot) (pins d
 		}
 		return nil
 	})
-	if err != nil {
+	if err != nil && !s.profile.Ended() {
 		warning = fmt.Sprintf("its pins cannot be stored: %v", err)
 	}
 	return pins, warning
+}
+
+func (s *server) updatePins(ctx context.Context, change func(stored domain.Pins, unreadable error) domain.Pins) error {
+	return s.profile.store(func() error { return s.host.deps.Pins.Update(ctx, s.id, change) })
 }
 
 // Withheld returns the tools of an untrusted server that are new or have changed
@@ -53,9 +55,9 @@ func (c Client) Accept(ctx context.Context, changes ...domain.ToolChange) error 
 	}
 	var closing error
 	if s.update(func() { closing = s.closing }); closing != nil {
-		return unavailableError{closing} // its pins may have been purged
+		return unavailableError{closing}
 	}
-	err := s.host.deps.Pins.Update(ctx, s.id, func(stored domain.Pins, _ error) domain.Pins { return stored.Accept(changes) })
+	err := s.updatePins(ctx, func(stored domain.Pins, _ error) domain.Pins { return stored.Accept(changes) })
 	// A fresh entry makes a listing that has read the earlier pins start over.
 	s.update(func() { s.entry.Store(new(*s.spec())) })
 	s.rebuild(context.WithoutCancel(ctx))

@@ -31,6 +31,8 @@ type Profile struct {
 	changing sync.Mutex // held while a config is applied
 	removed  bool
 
+	// storing counts the writes to stores, which a purge waits for. It grows under the host's lock.
+	storing sync.WaitGroup
 	// leaving is guarded by the host's lock. Each channel is closed when the removed server of that name is gone.
 	leaving map[string]<-chan struct{}
 }

@@ -87,8 +87,22 @@ func (h *Host) RemoveProfile(ctx context.Context, name string, purge bool) error
 // Ended reports whether the profile has been removed, or its host closed.
 func (p *Profile) Ended() bool { return p.life.Err() != nil }
 
+// store runs a write to a store, unless the profile has ended: what is purged must not come back.
+func (p *Profile) store(write func() error) error {
+	p.host.mu.Lock()
+	ended := p.Ended()
+	if !ended {
+		p.storing.Add(1)
+		defer p.storing.Done()
+	}
+	p.host.mu.Unlock()
+	if ended {
+		return unavailableError{domain.ErrRemoved}
+	}
+	return write()
+}
+
 func (p *Profile) remove(ctx context.Context) error {
-	defer p.end()
 	p.changing.Lock()
 	p.removed = true
 	_ = p.replace(&table{}, nil, p.servers()) // a host that is closing stops them itself
@@ -100,5 +114,9 @@ func (p *Profile) remove(ctx context.Context) error {
 		waitErr = cmp.Or(waitErr, s.awaitCalls(ctx))
 	}
 	_, err := stop(servers)
+	p.host.mu.Lock()
+	p.end()
+	p.host.mu.Unlock()
+	p.storing.Wait()
 	return errors.Join(waitErr, err)
 }

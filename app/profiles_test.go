@@ -77,6 +77,24 @@ func TestProfiles(t *testing.T) {
 		r.succeeds(<-purging)
 		r.profile("a")
 	})
+	scenario(t, "a purge waits for a write that is under way", func(r *rig) {
+		var writes textLog
+		cache, purger := mocks.NewMockToolCache(r.ctrl), mocks.NewMockPurger(r.ctrl)
+		cache.EXPECT().Load(gomock.Any(), gomock.Any()).Return(nil, errors.New("no entry"))
+		cache.EXPECT().Store(gomock.Any(), gomock.Any(), gomock.Any()).Times(2).Do(func(context.Context, domain.CacheKey, *domain.Snapshot) error {
+			time.Sleep(second)
+			fmt.Fprint(&writes, "store ")
+			return nil
+		})
+		purger.EXPECT().Purge(gomock.Any(), "a").Do(func(context.Context, string) error { fmt.Fprint(&writes, "purge"); return nil })
+		r.deps.Cache, r.deps.Purgers = cache, []ports.Purger{purger}
+		r.open()
+		p := r.profile("a", "s")
+		r.succeeds(p.Start(r.Context()))
+		refresh := r.background(func() error { return p.Server("s").Refresh(r.Context()) })
+		r.succeeds(r.host.RemoveProfile(r.Context(), "a", true), <-refresh)
+		assert.Equal(r, "store store purge", writes.String())
+	})
 	scenario(t, "equal listings are held once, unless the rules differ", func(r *rig) {
 		r.open()
 		toolsOf := func(name string) []domain.Tool {
