@@ -2,7 +2,6 @@ package mcpvisor
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/mcpvisor/mcpvisor/adapters/configfile"
 	"github.com/mcpvisor/mcpvisor/adapters/configwatch"
@@ -31,8 +30,8 @@ func (s serverSet) WatchConfig(ctx context.Context, path string, opts ...LoadOpt
 	var applied []byte
 	return configwatch.Watch(ctx, path, o.read, func(data []byte, err error) {
 		var config Config
-		if err == nil && configwatch.CutShort(data, applied) {
-			err = fmt.Errorf("%s stops in the middle of a line that it had before; if that is meant, end the file with a line break", path)
+		if err == nil {
+			err = configwatch.CheckWhole(path, data, applied)
 		}
 		if err == nil {
 			config, err = configfile.Parse(path, data, o.format)

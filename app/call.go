@@ -134,13 +134,17 @@ func (s *server) newCall(name string, options ports.CallOptions) *call {
 	return c
 }
 
-// run takes the request through the queue. The progress callback runs in the
-// caller's goroutine, where it can hold up no one else.
+// run takes the request through the queue.
 func (c *call) run(ctx context.Context, req ports.Request, options ports.CallOptions) (json.RawMessage, error) {
 	req.Meta, req.OnLog, req.Roots = options.Meta, c.server.masked(options.OnLog), c.ownRoots(options.Roots)
 	if options.OnProgress == nil {
 		return c.queueAndSend(ctx, req)
 	}
+	return c.runWithProgress(ctx, req, options.OnProgress)
+}
+
+// runWithProgress calls back in the caller's goroutine, where that can hold up no one else.
+func (c *call) runWithProgress(ctx context.Context, req ports.Request, onProgress func(domain.Progress)) (json.RawMessage, error) {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -156,7 +160,7 @@ func (c *call) run(ctx context.Context, req ports.Request, options ports.CallOpt
 		close(reports)
 	})
 	for report := range reports {
-		options.OnProgress(report)
+		onProgress(report)
 	}
 	return raw, err
 }

@@ -71,7 +71,7 @@ func (ex *exchange) hold(r result) mcp.Result {
 	if ex.batched {
 		return &rawResult{raw: bytes.Join([][]byte{r.head, r.tail}, nil)}
 	}
-	r.head = oneLine(r.head)
+	r.head = rawjson.OneLine(r.head)
 	ex.result.Store(&r)
 	return &rawResult{raw: []byte(standIn)}
 }

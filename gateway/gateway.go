@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor"
+	"github.com/mcpvisor/mcpvisor/internal/version"
 )
 
 const (
@@ -114,7 +115,8 @@ type Gateway struct {
 // comes, unless they have been started before.
 func New(source Source, opts Options) *Gateway {
 	g := &Gateway{
-		source: source, opts: opts.withDefaults(), tools: renamed{source, opts.Only}, identity: identity(),
+		source: source, opts: opts.withDefaults(), tools: renamed{source, opts.Only},
+		identity:      &mcp.Implementation{Name: "mcpvisor", Version: version.Module()},
 		subscriptions: subscriptions{byTarget: map[target]*subscription{}},
 		clients:       map[*client]struct{}{}, sessions: map[string]*client{}, parked: map[string]*flight{},
 	}

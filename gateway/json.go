@@ -48,14 +48,6 @@ func replaced(raw []byte, name string, value []byte) []byte {
 	return out.end()
 }
 
-// oneLine removes the line breaks that would end a frame. In JSON they can only be white space.
-func oneLine(raw []byte) []byte {
-	if bytes.IndexByte(raw, '\n') < 0 && bytes.IndexByte(raw, '\r') < 0 {
-		return raw
-	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(raw, []byte("\n"), nil), []byte("\r"), nil)
-}
-
 // withoutTags removes the invisible characters that can spell out a message to a model.
 func withoutTags(text string) string {
 	return strings.Map(func(r rune) rune {

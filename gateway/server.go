@@ -48,18 +48,6 @@ func (g *Gateway) newServer() *mcp.Server {
 	return server
 }
 
-func identity() *mcp.Implementation {
-	self := &mcp.Implementation{Name: "mcpvisor", Version: "(devel)"}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/mcpvisor/mcpvisor" && module.Version != "" {
-				self.Version = module.Version
-			}
-		}
-	}
-	return self
-}
-
 // A method is one that the gateway answers in the SDK's place.
 type method struct {
 	run func(context.Context, *request) ([]byte, error)

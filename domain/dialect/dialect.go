@@ -37,7 +37,11 @@ func All() []Dialect { return []Dialect{OpenAI, OpenAIStrict, Anthropic, Gemini,
 // Validate returns an error unless d is one of the dialects.
 func (d Dialect) Validate() error {
 	if !slices.Contains(All(), d) {
-		return fmt.Errorf("there is no dialect %s; use one of %v", domain.Excerpt(string(d)), All())
+		var names []string
+		for _, known := range All() {
+			names = append(names, string(known))
+		}
+		return fmt.Errorf("there is no dialect %s; use one of %s", domain.Excerpt(string(d)), strings.Join(names, ", "))
 	}
 	return nil
 }

@@ -96,6 +96,14 @@ func AppendArray[T ~[]byte](dst []byte, elements []T) []byte {
 	return append(dst, ']')
 }
 
+// OneLine removes the line breaks that would end a frame. In JSON they can only be white space.
+func OneLine(text []byte) []byte {
+	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\n"), nil), []byte("\r"), nil)
+}
+
 func first(value []byte) byte {
 	if i := skipFiller(value, 0); i < len(value) {
 		return value[i]

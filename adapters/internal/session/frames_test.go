@@ -228,14 +228,21 @@ func FuzzEncodeRequest(f *testing.F) {
 		}
 		encoded, err := json.Marshal(params)
 		require.NoError(t, err)
-		frame := encodeRequest(id, method, encoded, withProgress)
-
+		var req ports.Request
 		if withProgress {
+			req.Watcher = mocks.NewMockWatcher(gomock.NewController(t))
 			params.Meta["progressToken"] = id
 		}
+		frame := encodeRequest(id, method, encoded, &req)
 		want, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 		require.NoError(t, err)
 		assert.JSONEq(t, string(want), string(frame))
 		assert.NotContains(t, string(frame), "\n")
 	})
+}
+
+func TestArgumentsGoOutAsWrittenButOnOneLine(t *testing.T) {
+	req := ports.Request{Arguments: []byte("{\"b\": 1.50,\r\n\"a\": \"<\\n\"}")}
+	frame := encodeRequest(1, "m", []byte(`{"name":"t","arguments":{}}`), &req)
+	assert.Contains(t, string(frame), `"params":{"name":"t","arguments":{"b": 1.50,"a": "<\n"}}`)
 }

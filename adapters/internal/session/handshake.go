@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/version"
 )
 
 const (
@@ -26,7 +26,7 @@ var ErrRefused = errors.New("the server refused the handshake")
 
 // Open agrees on a revision of the given era with the server.
 func (s *Session) Open(ctx context.Context, protocol domain.Protocol) error {
-	h := &handshake{session: s, protocol: protocol, client: &mcp.Implementation{Name: "mcpvisor", Version: moduleVersion()}}
+	h := &handshake{session: s, protocol: protocol, client: &mcp.Implementation{Name: "mcpvisor", Version: version.Module()}}
 	client := mcp.NewClient(h.client, &mcp.ClientOptions{Capabilities: s.capabilities()})
 	if err := mcp.AddSendingCustomMethod[*plainParams, *mcp.ResultBase](client, methodPlain); err != nil {
 		return err
@@ -207,15 +207,4 @@ func infoOf(result *mcp.InitializeResult, offered *mcp.ServerCapabilities) domai
 		Completions:   offered.Completions != nil,
 	}
 	return info
-}
-
-func moduleVersion() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/mcpvisor/mcpvisor" && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
 }

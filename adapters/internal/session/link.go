@@ -31,9 +31,9 @@ type link struct {
 	replying int                    // answers to them that are being written
 }
 
-// settled ends the SDK's wait for one request. This is the code that it reserves
+// errSettled ends the SDK's wait for one request. This is the code that it reserves
 // for a failure that leaves the connection in use.
-func settled() error { return &jsonrpc.Error{Code: -32005} }
+var errSettled = &jsonrpc.Error{Code: -32005}
 
 func (l *link) Connect(context.Context) (mcp.Connection, error) { return l, nil }
 func (l *link) SessionID() string                               { return "" }
@@ -79,7 +79,7 @@ func (l *link) Write(ctx context.Context, msg jsonrpc.Message) error {
 		err = l.wire.Send(ctx, out)
 	}
 	if err != nil {
-		return errors.Join(err, settled())
+		return errors.Join(err, errSettled)
 	}
 	return nil
 }
@@ -92,7 +92,7 @@ func (l *link) roundTrip(ctx context.Context, req *jsonrpc.Request, ex *exchange
 	l.mu.Unlock()
 
 	out := Outgoing{Method: ex.method, Revision: l.Revision(), ID: id, Request: &ex.request}
-	out.Frame = encodeRequest(id, ex.method, req.Params, ex.request.Watcher != nil)
+	out.Frame = encodeRequest(id, ex.method, req.Params, &ex.request)
 	if ex.handshake && ex.method == MethodDiscover {
 		out.Revision = domain.StatelessRevision
 	}
@@ -118,17 +118,17 @@ func (l *link) roundTrip(ctx context.Context, req *jsonrpc.Request, ex *exchange
 	}
 	fault.NotRun = !ex.sent
 	ex.last = answer{fault: &fault}
-	return settled()
+	return errSettled
 }
 
 // conclude hands the SDK the answers that it must read, and spares it the rest.
 func (l *link) conclude(id jsonrpc.ID, ex *exchange) error {
 	if ex.last.fault != nil || !ex.handshake && !l.needsInput(ex.last.result) {
-		return settled()
+		return errSettled
 	}
 	if len(inputParams(ex.last.result)) > maxIncoming {
 		ex.last = answer{fault: &domain.Fault{Err: fmt.Errorf("the server asked for more than %d inputs at once", maxIncoming), Answered: true}}
-		return settled()
+		return errSettled
 	}
 	l.passToSDK(responseForSDK(id, ex.last))
 	return nil

@@ -2,13 +2,13 @@ package session
 
 import (
 	"bytes"
-	"encoding/json"
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/mcpvisor/mcpvisor/domain"
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
+	"github.com/mcpvisor/mcpvisor/ports"
 )
 
 // message is a JSON-RPC envelope whose parts are still raw.
@@ -79,28 +79,33 @@ func parseProgress(params []byte) (token int64, p domain.Progress) {
 	return token, p
 }
 
-// encodeRequest frames a request around params that the SDK has encoded, and
-// spares them a second pass. The request's id is also its progress token.
-func encodeRequest(id int64, method string, params json.RawMessage, withProgress bool) []byte {
-	frame := make([]byte, 0, len(params)+len(method)+128)
+// encodeRequest frames a request around params that the SDK has encoded. A tool's
+// arguments are put in here, which spares them the SDK's encoder. The request's
+// id is also its progress token.
+func encodeRequest(id int64, method string, params []byte, req *ports.Request) []byte {
+	const envelope = 96
+	frame := make([]byte, 0, envelope+len(method)+len(params)+len(req.Arguments))
 	frame = strconv.AppendInt(append(frame, `{"jsonrpc":"2.0","id":`...), id, 10)
 	frame = rawjson.AppendString(append(frame, `,"method":`...), method)
-	frame = append(frame, `,"params":`...)
-	if rawjson.IsAbsent(params) {
-		params = json.RawMessage("{}")
-	}
-	if withProgress {
-		frame = strconv.AppendInt(append(frame, `{"_meta":{"progressToken":`...), id, 10)
-		// The SDK writes compact JSON, with _meta first if there is any.
-		rest, hasMeta := bytes.CutPrefix(params, []byte(`{"_meta":{`))
-		if !hasMeta {
-			frame, rest = append(frame, '}'), params[1:]
+	frame = append(frame, `,"params":{`...)
+	if req.Watcher != nil {
+		frame = strconv.AppendInt(append(frame, `"_meta":{"progressToken":`...), id, 10)
+		if meta := rawjson.Member(params, "_meta"); len(meta) > len("{}") {
+			frame = append(append(frame, ','), meta[1:len(meta)-1]...)
 		}
-		if params = rest; rest[0] != '}' {
-			frame = append(frame, ',')
-		}
+		frame = append(frame, "},"...)
 	}
-	return append(append(frame, params...), '}')
+	for name, value := range rawjson.Members(params) {
+		switch {
+		case string(name) == "_meta" && req.Watcher != nil:
+			continue
+		case string(name) == "arguments" && req.Arguments != nil:
+			value = rawjson.OneLine(req.Arguments)
+		}
+		frame = append(append(append(frame, '"'), name...), `":`...)
+		frame = append(append(frame, value...), ',')
+	}
+	return append(bytes.TrimSuffix(frame, []byte(",")), "}}"...)
 }
 
 func responseForSDK(id jsonrpc.ID, a answer) *jsonrpc.Response {

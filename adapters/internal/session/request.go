@@ -41,7 +41,7 @@ func (s *Session) Do(ctx context.Context, req ports.Request) (json.RawMessage, e
 	var err error
 	switch meta := s.metaOf(req); req.Method {
 	case ports.CallTool:
-		_, err = s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: meta, Name: req.Tool.NativeName, Arguments: req.Arguments})
+		_, err = s.sdk.CallTool(ctx, &mcp.CallToolParams{Meta: meta, Name: req.Tool.NativeName, Arguments: struct{}{}}) // see encodeRequest
 	case ports.GetPrompt:
 		_, err = s.sdk.GetPrompt(ctx, &mcp.GetPromptParams{Meta: meta, Name: req.Name, Arguments: req.PromptArguments})
 	case ports.ReadResource:

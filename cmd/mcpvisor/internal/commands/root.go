@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
+	"github.com/mcpvisor/mcpvisor/internal/version"
 )
 
 // Main runs the program and returns its exit code.
@@ -39,7 +39,7 @@ config, 3 denied, 4 outcome unknown.`,
 		Example: `  mcpvisor demo
   mcpvisor --config mcp.json tools
   mcpvisor call files__read_text_file path=go.mod`,
-		Version:       version(),
+		Version:       version.Module(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -119,11 +119,4 @@ func execute(ctx context.Context, root *cobra.Command) error {
 	// Cobra's suggestions follow its message on further lines.
 	message, more, _ := strings.Cut(err.Error(), "\n\n")
 	return cli.Usage(errors.New(message), fmt.Sprintf("%sRun '%s --help' for usage.", more, cmd.CommandPath()))
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -46,6 +46,7 @@ On stdio it ends with its client. With --http, many clients share the servers at
 	flags.StringVar(&f.address, "http", "", "serve HTTP at `ADDR`: a port on loopback, or HOST:PORT")
 	flags.BoolVar(&f.gateway.Search, "search", false, "offer tools that search the catalog, in place of all of it")
 	flags.BoolVar(&f.gateway.Stateless, "stateless", false, "keep no sessions, so that any replica can take any request")
+	flags.BoolVar(&f.gateway.TrustRoots, "trust-roots", false, "pass on the roots of clients that have your own token")
 	flags.DurationVar(&f.gateway.IdleTimeout, "idle-timeout", 30*time.Minute, "forget a client that is silent for this `TIME`")
 	flags.IntVar(&f.gateway.MaxClients, "max-clients", 1024, "let one token have at most `N` clients")
 	flags.DurationVar(&f.drainTimeout, "drain-timeout", 20*time.Second, "give running calls this `TIME` after Ctrl-C or SIGTERM")
@@ -64,7 +65,7 @@ func (f *serveFlags) check(given func(flag string) bool) (err error) {
 		return errors.New("--drain-timeout, --idle-timeout and --max-clients must be above zero")
 	}
 	if !given("http") {
-		for _, flag := range []string{"stateless", "idle-timeout", "max-clients", "allow-host", "profile", "grant", "token-file"} {
+		for _, flag := range []string{"stateless", "trust-roots", "idle-timeout", "max-clients", "allow-host", "profile", "grant", "token-file"} {
 			if given(flag) {
 				return fmt.Errorf("--%s needs --http", flag)
 			}

@@ -64,7 +64,7 @@ func (s *service) open() (err error) {
 		if err != nil {
 			return err
 		}
-		options.Logger = s.logger.With("profile", p.name)
+		options.Logger, options.TrustRoots = s.logger.With("profile", p.name), false
 		s.gateways[p.name] = gateway.New(profile, options)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -92,8 +91,8 @@ func (f *Follower) takeOwn(own content) {
 	switch {
 	case errors.Is(own.err, fs.ErrNotExist) && f.own == nil: // a project's files can do without it
 		own.err = nil
-	case own.err == nil && configwatch.CutShort(own.data, f.own):
-		own.err = fmt.Errorf("%s stops in the middle of a line that it had before; if that is meant, end the file with a line break", f.Own)
+	case own.err == nil:
+		own.err = configwatch.CheckWhole(f.Own, own.data, f.own)
 	}
 	if f.ownUsable = own.err == nil; f.ownUsable {
 		f.own = own.data
