@@ -70,7 +70,7 @@ linters:
             - $gostd
             - github.com/mcpvisor/mcpvisor$
             - github.com/mcpvisor/mcpvisor/domain/rawjson
-            - github.com/mcpvisor/mcpvisor/internal/version
+            - github.com/mcpvisor/mcpvisor/internal
             - github.com/modelcontextprotocol/go-sdk
             - github.com/yosida95/uritemplate/v3
         cli:

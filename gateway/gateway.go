@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 	"github.com/mcpvisor/mcpvisor/internal/version"
 )
 
@@ -104,6 +105,7 @@ type Gateway struct {
 	links                         links
 	subscriptions                 subscriptions
 	headerTools                   headerTools
+	buffers                       lines.Pool
 
 	mu       sync.Mutex
 	clients  map[*client]struct{}

@@ -139,7 +139,8 @@ func (l *links) has(t target) bool {
 }
 
 func (g *Gateway) noteLinks(r *request, result *mcpvisor.Result) {
-	if !bytes.Contains(result.Raw, []byte(`"resource_link"`)) {
+	// The end of "resource_link", since a search goes by the first byte and quotes are common.
+	if !bytes.Contains(result.Raw, []byte(`_link"`)) {
 		return
 	}
 	server, l := g.serverOf(r), &g.links

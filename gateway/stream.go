@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 )
 
 // streamGrace is how long a closed stream's last read or write may take to
@@ -56,7 +57,7 @@ func (g *Gateway) Connect(ctx context.Context) (mcp.Transport, error) {
 // A stream is a client's [mcp.Transport] and [mcp.Connection].
 type stream struct {
 	client  *client
-	in      *bufio.Reader
+	in      *lines.Reader
 	close   func()
 	failure atomic.Pointer[error]
 
@@ -71,7 +72,7 @@ func (g *Gateway) openStream(in io.Reader, out io.Writer) (*stream, error) {
 		c.leave()
 		return nil, err
 	}
-	return &stream{client: c, in: bufio.NewReaderSize(in, 64<<10), out: bufio.NewWriter(out), close: sync.OnceFunc(func() {
+	return &stream{client: c, in: g.buffers.NewReader(in, maxMessageBytes), out: bufio.NewWriter(out), close: sync.OnceFunc(func() {
 		for _, end := range []any{in, out} {
 			if closer, ok := end.(io.Closer); ok {
 				_ = closer.Close() // all has been flushed
@@ -150,22 +151,16 @@ func (s *stream) Read(context.Context) (jsonrpc.Message, error) {
 	}
 }
 
-func (s *stream) readLine() (line []byte, err error) {
-	for size := 0; ; {
-		part, err := s.in.ReadSlice('\n')
-		if size += len(part); size <= maxMessageBytes {
-			line = append(line, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case size > maxMessageBytes:
-			return nil, errTooLarge
-		case size > 0:
-			return line, nil
-		default:
-			return nil, err
-		}
+func (s *stream) readLine() ([]byte, error) {
+	line, err := s.in.Next()
+	switch {
+	case errors.Is(err, lines.ErrTooLong):
+		s.in.Skip()
+		return nil, errTooLarge
+	case len(line) > 0:
+		return line, nil // an error comes again
 	}
+	return nil, err
 }
 
 func (s *stream) decode(line []byte) (jsonrpc.Message, error) {

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
 	"github.com/mcpvisor/mcpvisor/adapters/internal/session"
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 )
 
 // position is where an event stream can be resumed, and when.

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
 	"github.com/mcpvisor/mcpvisor/adapters/internal/session"
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 

@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
 	"github.com/mcpvisor/mcpvisor/adapters/internal/session"
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 )
 
 const (

@@ -43,12 +43,14 @@ type Launcher struct {
 	standIns standIns
 	scanner  tree.Scanner
 	meter    tree.Meter
+
+	widePipes chan struct{}
 }
 
 // New returns a Launcher. It starts nothing.
 func New(opts Options) *Launcher {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	l := &Launcher{log: log, guard: guard{log: log, helper: opts.Helper}}
+	l := &Launcher{log: log, guard: guard{log: log, helper: opts.Helper}, widePipes: make(chan struct{}, maxWide)}
 	if opts.StateDir != "" {
 		// Servers and the guardian have working folders of their own.
 		if dir, err := filepath.Abs(opts.StateDir); err != nil {

@@ -47,8 +47,15 @@ func openPipes() (*pipes, error) {
 	return &p, nil
 }
 
-// maxUnread is the most that a pipe can hold by default.
-const maxUnread = 1 << 20
+const (
+	// maxUnread is the most that a pipe can hold by default.
+	maxUnread = 1 << 20
+
+	// A pipe that has once held bulkBytes gets wideBytes, so that a large result
+	// takes fewer turns between the processes. Only maxWide do at a time: all of a
+	// user's pipes share 64 MiB, and past that each new one is tiny.
+	bulkBytes, wideBytes, maxWide = 32 << 10, 256 << 10, 32
+)
 
 // An output is the host's end of stdout or stderr. After release it yields what
 // was still in the pipe, and then EOF.
@@ -57,14 +64,21 @@ type output struct {
 	pipe     *os.File
 	unread   bytes.Buffer
 	released chan struct{}
+	wide     bool
+	places   chan struct{} // each wide pipe of the launcher's holds one
 }
 
-func newOutput(pipe *os.File) *output { return &output{pipe: pipe, released: make(chan struct{})} }
+func (l *Launcher) newOutput(pipe *os.File) *output {
+	return &output{pipe: pipe, released: make(chan struct{}), places: l.widePipes}
+}
 
 func (o *output) Read(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n, err := o.pipe.Read(p)
+	if n >= bulkBytes && !o.wide {
+		o.widen()
+	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, os.ErrClosed) {
 		return n, err
 	}
@@ -74,6 +88,15 @@ func (o *output) Read(p []byte) (int, error) {
 	return o.unread.Read(p)
 }
 
+func (o *output) widen() {
+	select {
+	case o.places <- struct{}{}:
+		o.wide = true
+		resize(o.pipe, wideBytes)
+	default:
+	}
+}
+
 // release closes the pipe. If a spared program still writes to it, it gets another reader.
 func (o *output) release() error {
 	defer close(o.released)
@@ -81,6 +104,9 @@ func (o *output) release() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	defer o.pipe.Close() //nolint:errcheck // only read
+	if o.wide {
+		<-o.places
+	}
 
 	conn, err := o.pipe.SyscallConn()
 	if err != nil {

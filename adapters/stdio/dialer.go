@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
 	"github.com/mcpvisor/mcpvisor/adapters/internal/session"
 	"github.com/mcpvisor/mcpvisor/domain"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 

@@ -3,6 +3,8 @@ package rawjson
 import (
 	"bytes"
 	"slices"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // A Cursor walks through a JSON text. Nested calls of Members and Elements pass
@@ -10,10 +12,12 @@ import (
 type Cursor struct {
 	text []byte
 	at   int // the start of a value or a name, or a closing bracket
+
+	depth, deepest int
 }
 
 // At returns a cursor at the start of a text.
-func At(text []byte) Cursor { return Cursor{text, skipFiller(text, 0)} }
+func At(text []byte) Cursor { return Cursor{text: text, at: skipFiller(text, 0)} }
 
 // Enter steps into the value if it opens with this bracket, and otherwise passes it.
 func (c *Cursor) Enter(bracket byte) bool {
@@ -21,7 +25,8 @@ func (c *Cursor) Enter(bracket byte) bool {
 		c.Value()
 		return false
 	}
-	c.at = skipFiller(c.text, c.at+1)
+	c.at, c.depth = skipFiller(c.text, c.at+1), c.depth+1
+	c.deepest = max(c.deepest, c.depth)
 	return true
 }
 
@@ -34,7 +39,7 @@ func (c *Cursor) Next() bool {
 	if b := c.text[c.at]; b != '}' && b != ']' {
 		return true
 	}
-	c.at = skipFiller(c.text, c.at+1)
+	c.at, c.depth = skipFiller(c.text, c.at+1), c.depth-1
 	return false
 }
 
@@ -49,14 +54,26 @@ func (c *Cursor) Name() []byte {
 
 // Value passes a value, and returns it raw.
 func (c *Cursor) Value() []byte {
-	start, end := c.at, skipValue(c.text, c.at)
-	c.at = skipFiller(c.text, end)
+	start := c.at
+	end, depth := skipValue(c.text, start)
+	c.at, c.deepest = skipFiller(c.text, end), max(c.deepest, c.depth+depth)
 	return c.text[start:end:end]
 }
 
 // Since returns the raw value that has been passed since the cursor was at start.
 func (c *Cursor) Since(start Cursor) []byte {
 	return slices.Clip(bytes.TrimRight(c.text[start.at:c.at], " \t\r\n,"))
+}
+
+// Check is [Check] for a text that the cursor has passed, and so has measured.
+func (c *Cursor) Check(maxDepth int) error {
+	switch {
+	case c.deepest > maxDepth: // this comes first, since the validator recurses
+		return ErrTooDeep
+	case !json.Valid(c.text):
+		return ErrSyntax
+	}
+	return nil
 }
 
 // skipFiller passes white space and separators.
@@ -67,21 +84,20 @@ func skipFiller(b []byte, i int) int {
 	return i
 }
 
-func skipValue(b []byte, i int) int {
+func skipValue(b []byte, i int) (end, depth int) {
 	if i >= len(b) {
-		return len(b)
+		return len(b), 0
 	}
 	switch b[i] {
 	case '"':
-		return skipString(b, i)
+		return skipString(b, i), 0
 	case '{', '[':
-		end, _ := skipNested(b, i)
-		return end
+		return skipNested(b, i)
 	}
 	for i < len(b) && b[i] > ' ' && b[i] != ',' && b[i] != '}' && b[i] != ']' {
 		i++
 	}
-	return i
+	return i, 0
 }
 
 func skipNested(b []byte, i int) (end, deepest int) {

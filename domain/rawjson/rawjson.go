@@ -10,8 +10,6 @@ import (
 	"bytes"
 	"errors"
 	"iter"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // The errors of Check.
@@ -22,16 +20,11 @@ var (
 
 // Check returns nil if text is one JSON value that nests at most maxDepth deep.
 func Check(text []byte, maxDepth int) error {
-	// The depth comes first, since the validator recurses.
+	c := At(text)
 	if len(text) > maxDepth && bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > maxDepth {
-		if _, depth := skipNested(text, 0); depth > maxDepth {
-			return ErrTooDeep
-		}
+		c.Value()
 	}
-	if !json.Valid(text) {
-		return ErrSyntax
-	}
-	return nil
+	return c.Check(maxDepth)
 }
 
 // IsObject reports whether the value is an object.

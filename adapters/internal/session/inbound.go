@@ -23,14 +23,14 @@ func (s *Session) Receive(frame []byte, stream int64) {
 	if !utf8.Valid(frame) {
 		frame = bytes.ToValidUTF8(frame, []byte("\uFFFD"))
 	}
-	flaw := rawjson.Check(frame, s.target.Limits.JSONDepth)
 	understood := false
-	if flaw == nil && rawjson.IsArray(frame) { // a batch, which revision 2025-03-26 allows
+	// Revision 2025-03-26 allows batches.
+	if rawjson.IsArray(frame) && rawjson.Check(frame, s.target.Limits.JSONDepth) == nil {
 		for element := range rawjson.Elements(frame) {
-			understood = s.link.route(element, nil, stream) || understood
+			understood = s.link.route(element, stream) || understood
 		}
 	} else {
-		understood = s.link.route(frame, flaw, stream)
+		understood = s.link.route(frame, stream)
 	}
 	if !understood {
 		s.target.Observer.Noise(frame)
@@ -39,15 +39,15 @@ func (s *Session) Receive(frame []byte, stream int64) {
 
 // route acts on one message, and reports false if it is none. A flawed answer
 // fails its own request, which would otherwise wait for its timeout.
-func (l *link) route(frame []byte, flaw error, stream int64) bool {
-	m, ok := parseMessage(frame)
-	if !ok || flaw != nil && m.method != "" {
+func (l *link) route(frame []byte, stream int64) bool {
+	m, ok := parseMessage(frame, l.target.Limits.JSONDepth)
+	if !ok {
 		return false
 	}
 	l.target.Observer.Heard()
 	switch {
 	case m.method == "":
-		return l.deliver(l.answeredID(m, stream), l.answerOf(m, flaw))
+		return l.deliver(l.answeredID(m, stream), l.answerOf(m))
 	case !rawjson.IsAbsent(m.id):
 		return l.serve(frame, m.params, stream)
 	}
@@ -98,7 +98,8 @@ func (l *link) answeredID(m message, stream int64) int64 {
 	return 0
 }
 
-func (l *link) answerOf(m message, flaw error) answer {
+func (l *link) answerOf(m message) answer {
+	flaw := m.flaw
 	switch {
 	case errors.Is(flaw, rawjson.ErrTooDeep):
 		flaw = fmt.Errorf("nested more than %d deep (settings.limits.json_depth)", l.target.Limits.JSONDepth)

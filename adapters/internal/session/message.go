@@ -15,12 +15,15 @@ import (
 type message struct {
 	method                    string
 	id, params, result, error []byte
+	// flaw is set if the frame is malformed or too deep, so that its parts are only guesses.
+	flaw error
 }
 
 // parseMessage reports false for JSON that is not JSON-RPC, such as a log line.
-func parseMessage(frame []byte) (m message, ok bool) {
-	for name, value := range rawjson.Members(frame) {
-		switch string(name) {
+func parseMessage(frame []byte, maxDepth int) (m message, ok bool) {
+	c := rawjson.At(frame)
+	for more := c.Enter('{'); more && c.Next(); {
+		switch name, value := c.Name(), c.Value(); string(name) {
 		case "jsonrpc":
 			ok = string(value) == `"2.0"`
 		case "id":
@@ -35,7 +38,11 @@ func parseMessage(frame []byte) (m message, ok bool) {
 			m.error = value
 		}
 	}
-	return m, ok && (m.method != "" || m.result != nil || m.error != nil)
+	if !ok || m.method == "" && m.result == nil && m.error == nil {
+		return m, false
+	}
+	m.flaw = c.Check(maxDepth)
+	return m, m.flaw == nil || m.method == ""
 }
 
 // requestNumber reads one of our own ids, which some servers send back as a string.
@@ -47,8 +54,8 @@ func requestNumber(id []byte) int64 {
 // RefusalIn returns the JSON-RPC error that a body holds, if any, and whether
 // it answers the request with this id.
 func RefusalIn(body []byte, id int64) (_ *domain.RPCError, answers bool) {
-	m, ok := parseMessage(body)
-	if !ok || rawjson.IsAbsent(m.error) || rawjson.Check(body, 100) != nil {
+	m, ok := parseMessage(body, 100)
+	if !ok || m.flaw != nil || rawjson.IsAbsent(m.error) {
 		return nil, false
 	}
 	return parseError(m.error), id != 0 && requestNumber(m.id) == id

@@ -41,13 +41,28 @@ type Reader struct {
 // unfinished last line comes together with the stream's error.
 func (r *Reader) Next() ([]byte, error) {
 	for {
-		if newline := bytes.IndexByte(r.chunks[len(r.chunks)-1][r.scanned:r.end], '\n'); newline >= 0 {
+		if newline := r.newline(); newline >= 0 {
 			return r.take(r.scanned+newline, 1, nil)
 		}
 		if r.scanned = r.end; !r.fill() {
 			return r.take(r.end, 0, r.err)
 		}
 	}
+}
+
+// Skip passes the line that Next has found too long, and keeps none of it.
+func (r *Reader) Skip() {
+	for more := true; more; more = r.fill() {
+		if newline := r.newline(); newline >= 0 {
+			r.consume(r.scanned + newline + 1)
+			return
+		}
+		r.consume(r.end)
+	}
+}
+
+func (r *Reader) newline() int {
+	return bytes.IndexByte(r.chunks[len(r.chunks)-1][r.scanned:r.end], '\n')
 }
 
 // Rest returns all that is left of the stream, newlines included.
@@ -108,12 +123,17 @@ func (r *Reader) take(end, skip int, err error) ([]byte, error) {
 	parts = append(parts, r.chunks[last][:end])
 	parts[0] = parts[0][r.start:]
 	line := bytes.Join(parts, nil)
+	r.consume(end + skip)
+	return line, err
+}
 
+// consume drops everything before end in the last chunk.
+func (r *Reader) consume(end int) {
+	last := len(r.chunks) - 1
 	for _, c := range r.chunks[:last] {
 		r.pool.chunks.Put(c)
 	}
 	r.chunks[0] = r.chunks[last]
 	clear(r.chunks[1:])
-	r.chunks, r.start, r.scanned = r.chunks[:1], end+skip, end+skip
-	return line, err
+	r.chunks, r.start, r.scanned = r.chunks[:1], end, end
 }

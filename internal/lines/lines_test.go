@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpvisor/mcpvisor/adapters/internal/lines"
+	"github.com/mcpvisor/mcpvisor/internal/lines"
 )
 
 // dribble reads at most n bytes at a time.
@@ -55,7 +55,9 @@ func FuzzReader(f *testing.F) {
 			line, err := reader.Next()
 			if len(want[i]) > limit {
 				require.ErrorIs(t, err, lines.ErrTooLong)
-				break
+				reader.Skip()
+				got = append(got, want[i])
+				continue
 			}
 			require.Equal(t, i == len(want)-1, errors.Is(err, io.EOF))
 			got = append(got, line)
