@@ -18,20 +18,31 @@ type attempt struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	detach func() bool
-	unlink func() bool
 }
 
 func (c *conn) newAttempt(ctx context.Context) attempt {
 	var a attempt
-	a.ctx, a.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	a.detach, a.unlink = context.AfterFunc(ctx, a.cancel), context.AfterFunc(c.Life(), a.cancel)
+	a.ctx, a.cancel = context.WithCancel(withValues{c.Life(), ctx})
+	a.detach = context.AfterFunc(ctx, a.cancel)
 	return a
 }
 
 func (a attempt) end() {
 	a.detach()
-	a.unlink()
 	a.cancel()
+}
+
+// withValues is a context that also has the values of another, for the application's own transport.
+type withValues struct {
+	context.Context
+	of context.Context
+}
+
+func (c withValues) Value(key any) any {
+	if value := c.Context.Value(key); value != nil {
+		return value
+	}
+	return c.of.Value(key)
 }
 
 // do makes a request with the entry's headers and token. After a 401 or 403

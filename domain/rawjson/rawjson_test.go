@@ -151,11 +151,12 @@ func TestCheckRefusesDepthThatWouldOverflowTheStack(t *testing.T) {
 
 // Escaped quotes are passed eight bytes at a time, so every alignment counts.
 func TestStringEndsAtEveryAlignment(t *testing.T) {
-	for padding := range 20 {
+	second := `"` + strings.Repeat("0123456789", 4) + `"`
+	for padding := range 80 {
 		for _, tail := range []string{``, `\\`, `\"`, `\\\"`, `\"\\`, `\\\\`} {
-			first := `"\"` + strings.Repeat("x", padding) + tail + `"`
-			got := slices.Collect(rawjson.Elements([]byte(`[` + first + `,"0123456789"]`)))
-			assert.Equal(t, [][]byte{[]byte(first), []byte(`"0123456789"`)}, got)
+			first := `"\"` + strings.Repeat("x", padding%20) + strings.Repeat(`x\"yz`, padding/20*4) + tail + `"`
+			got := slices.Collect(rawjson.Elements([]byte(`[` + first + `,` + second + `]`)))
+			assert.Equal(t, [][]byte{[]byte(first), []byte(second)}, got)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -138,6 +139,21 @@ func TestAnInjectedClientIsUsed(t *testing.T) {
 	secure := rig.Servers{"s": listenTLS(t, &testserver.HTTP{}, newKeyPair(t), tls.NoClientCert)}
 	rig.Text(t, rig.Started(t, secure, mcpvisor.WithHTTPClient(&http.Client{Transport: &http.Transport{}})), write, nil)
 	require.ErrorContains(t, rig.Host(t, mcpvisor.Config{Servers: secure}, counting).Start(t.Context()), "cannot be applied")
+}
+
+func TestAnInjectedClientSeesTheCallersValues(t *testing.T) {
+	t.Parallel()
+	type key struct{}
+	var seen atomic.Bool
+	inner := &http.Transport{DisableKeepAlives: true}
+	client := &http.Client{Transport: roundTripFunc(func(r *http.Request) (*http.Response, error) {
+		seen.CompareAndSwap(false, r.Context().Value(key{}) != nil)
+		return inner.RoundTrip(r)
+	})}
+	host := rig.Started(t, rig.Servers{"s": listen(t, &testserver.HTTP{})}, mcpvisor.WithHTTPClient(client))
+	_, err := host.Call(context.WithValue(t.Context(), key{}, "trace"), write, nil)
+	require.NoError(t, err)
+	assert.True(t, seen.Load())
 }
 
 func TestAProxyCarriesTheRequests(t *testing.T) {
