@@ -5,11 +5,37 @@ import (
 	"fmt"
 )
 
+// A work is one call: the kind and size of the result's text, and how much code goes with the arguments.
+type work struct {
+	kind       string
+	size, sent int
+}
+
+var (
+	small = work{kind: "small", size: 2}
+	sizes = []struct {
+		label string
+		bytes int
+	}{{"64 KiB", 64 << 10}, {"4 MiB", 4 << 20}}
+)
+
+func sending(bytes int) work { return work{small.kind, small.size, bytes} }
+
+func (w work) text() string { return payload(w.kind, w.size) }
+
+func (w work) arguments() json.RawMessage {
+	args := fmt.Appendf(nil, `{"want":"%s %d"`, w.kind, w.size)
+	if w.sent > 0 {
+		args = fmt.Appendf(args, `,"file":%s`, encode(payload("code", w.sent)))
+	}
+	return append(args, '}')
+}
+
 // compareCalls times a call that ends with the result's text in hand.
 func compareCalls(clients []client, floor func(args json.RawMessage), kinds ...string) {
 	var t table
-	row := func(label, kind string, size, callers int) {
-		args, want := json.RawMessage(fmt.Sprintf(`{"want":"%s %d"}`, kind, size)), payload(kind, size)
+	row := func(label string, w work, callers int) {
+		args, want := w.arguments(), w.text()
 		var contenders []contender
 		for _, c := range clients {
 			contenders = append(contenders, contender{c.name, c.peer, func() {
@@ -23,15 +49,15 @@ func compareCalls(clients []client, floor func(args json.RawMessage), kinds ...s
 		}
 		t.row(label, callers, contenders...)
 	}
-	row("small call", "small", 2, 1)
-	row("small call, 32 callers", "small", 2, 32)
-	for _, size := range []struct {
-		label string
-		bytes int
-	}{{"64 KiB", 64 << 10}, {"4 MiB", 4 << 20}} {
+	row("small call", small, 1)
+	row("small call, 32 callers", small, 32)
+	for _, size := range sizes {
 		for _, kind := range kinds {
-			row(size.label+" of "+kind, kind, size.bytes, 1)
+			row(size.label+" of "+kind, work{kind: kind, size: size.bytes}, 1)
 		}
+	}
+	for _, size := range sizes {
+		row(size.label+" of code as arguments", sending(size.bytes), 1)
 	}
 }
 
@@ -40,7 +66,7 @@ func stdioCalls() {
 	defer closeAll(clients)
 	bare, stop := barePipe("server 1")
 	defer stop()
-	compareCalls(clients, func(args json.RawMessage) { bare("tools/call", args) }, "prose", "code", "json", "base64", "cjk")
+	compareCalls(clients, func(args json.RawMessage) { bare("tools/call", args) }, "prose", "code", "json", "structured", "base64", "cjk", "escaped-cjk")
 }
 
 func listing() {

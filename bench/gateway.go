@@ -56,7 +56,7 @@ func sdkProxy() proxy {
 }
 
 // A bareClient only moves bytes, so that the proxy is what is measured. The answer is good until the next message.
-type bareClient func(message string) (answer []byte)
+type bareClient func(line []byte) (answer []byte)
 
 func overStdio(p proxy) (bareClient, func()) {
 	proxyIn, requests, err := os.Pipe()
@@ -66,8 +66,8 @@ func overStdio(p proxy) (bareClient, func()) {
 	ended := make(chan struct{})
 	go func() { defer close(ended); p.stdio(proxyIn, proxyOut) }()
 	lines := bufio.NewReaderSize(answers, 16<<20)
-	return func(message string) []byte {
-			must(io.WriteString(requests, message+"\n"))
+	return func(message []byte) []byte {
+			must(requests.Write(message))
 			for {
 				if line := must(lines.ReadSlice('\n')); !bytes.HasPrefix(line, []byte(`{"jsonrpc":"2.0","method"`)) {
 					return line
@@ -84,8 +84,8 @@ func overHTTP(p proxy) (bareClient, func()) {
 	server := httptest.NewServer(p.handler)
 	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 	var body bytes.Buffer
-	return func(message string) []byte {
-		request := must(http.NewRequest(http.MethodPost, server.URL, strings.NewReader(message)))
+	return func(message []byte) []byte {
+		request := must(http.NewRequest(http.MethodPost, server.URL, bytes.NewReader(message)))
 		request.Header = header.Clone()
 		response, err := server.Client().Do(request)
 		check(err)
@@ -100,17 +100,20 @@ func overHTTP(p proxy) (bareClient, func()) {
 }
 
 // caller checks one answer's text in full, and then the length of each.
-func (c bareClient) caller(kind string, size int) func() {
+func (c bareClient) caller(w work) func() {
 	// The ids have one length, and none comes twice in a row.
-	id := 0
+	id, args := 0, w.arguments()
+	var message []byte
 	call := func() []byte {
 		id++
-		return c(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s0__get","arguments":{"want":"%s %d"}}}`, 1e9+id, kind, size))
+		message = fmt.Appendf(message[:0], `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s0__get","arguments":`, 1e9+id)
+		message = append(append(message, args...), "}}\n"...)
+		return c(message)
 	}
 	first := call()
 	var response struct{ Result json.RawMessage }
 	check(json.Unmarshal(first, &response))
-	if (&mcpvisor.Result{Raw: response.Result}).Text() != payload(kind, size) {
+	if (&mcpvisor.Result{Raw: response.Result}).Text() != w.text() {
 		panic("a proxy returned the wrong text")
 	}
 	return func() {
@@ -140,24 +143,26 @@ func compareProxies(proxies []proxy, connect func(proxy) (bareClient, func())) {
 	for _, p := range proxies {
 		c, stop := connect(p)
 		defer stop()
-		c(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`)
+		c([]byte(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}` + "\n"))
 		clients = append(clients, c)
 	}
 	var t table
-	for _, work := range []struct {
-		label, kind string
-		size        int
+	for _, row := range []struct {
+		label string
+		work
 	}{
-		{"small call", "small", 2}, {"64 KiB of code", "code", 64 << 10}, {"64 KiB of base64", "base64", 64 << 10},
-		{"4 MiB of code", "code", 4 << 20}, {"4 MiB of json", "json", 4 << 20}, {"4 MiB of base64", "base64", 4 << 20},
+		{"small call", small},
+		{"64 KiB of code", work{kind: "code", size: 64 << 10}}, {"64 KiB of base64", work{kind: "base64", size: 64 << 10}},
+		{"4 MiB of code", work{kind: "code", size: 4 << 20}}, {"4 MiB of json", work{kind: "json", size: 4 << 20}}, {"4 MiB of base64", work{kind: "base64", size: 4 << 20}},
+		{"64 KiB of code as arguments", sending(64 << 10)}, {"2 MiB of code as arguments", sending(2 << 20)},
 	} {
-		if !strings.Contains(work.label, *only) {
+		if !strings.Contains(row.label, *only) {
 			continue
 		}
 		var contenders []contender
 		for i, p := range proxies {
-			contenders = append(contenders, contender{p.name, p.peer, clients[i].caller(work.kind, work.size)})
+			contenders = append(contenders, contender{p.name, p.peer, clients[i].caller(row.work)})
 		}
-		t.row(work.label, 1, contenders...)
+		t.row(row.label, 1, contenders...)
 	}
 }

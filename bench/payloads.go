@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 )
 
@@ -27,17 +28,30 @@ func payload(kind string, size int) string {
 			text.WriteString(word() + []string{" ", ", ", ". ", ".\n\n"}[max(0, random.IntN(40)-36)])
 		case "code":
 			text.Write(must(sources.ReadFile(files[random.IntN(len(files))].Name())))
-		case "json":
+		case "json", "structured":
 			fmt.Fprintf(&text, `{"id":%d,"title":"%s %s","open":true,"labels":["%s"]},`, random.IntN(1e6), word(), word(), word())
 		case "base64":
 			text.WriteString(base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%012x", random.Int64N(1<<48))))
-		case "cjk":
+		case "cjk", "escaped-cjk":
 			text.WriteRune(rune(0x4e00 + random.IntN(0x5000)))
 		default:
 			text.WriteString("ok")
 		}
 	}
 	return strings.ToValidUTF8(text.String()[:size], "")
+}
+
+// callResult returns a tools/call result with that text.
+func callResult(kind string, size int) []byte {
+	text := payload(kind, size)
+	quoted, rest := encode(text), ""
+	switch kind {
+	case "escaped-cjk": // as Python's json module writes it
+		quoted = []byte(strconv.QuoteToASCII(text))
+	case "structured": // the same data once more, as the specification advises
+		rest = `,"structuredContent":{"items":[` + text[:strings.LastIndex(text, "},")] + `}]},"isError":false`
+	}
+	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]%s}`, quoted, rest)
 }
 
 // encode writes JSON as JavaScript servers do, without escaping HTML.

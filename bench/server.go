@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -69,14 +68,14 @@ func (s *cannedServer) result(want string) []byte {
 		return result.([]byte)
 	}
 	kind, size, _ := strings.Cut(strings.Trim(want, `"`), " ")
-	result := fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, encode(payload(kind, must(strconv.Atoi(size)))))
+	result := callResult(kind, must(strconv.Atoi(size)))
 	s.results.Store(want, result)
 	return result
 }
 
 func serveStdio(tools int) {
 	s := cannedServer{tools: toolList(tools)}
-	in, out := bufio.NewReaderSize(os.Stdin, 64<<10), bufio.NewWriterSize(os.Stdout, 128<<10)
+	in, out := bufio.NewReaderSize(os.Stdin, 8<<20), bufio.NewWriterSize(os.Stdout, 128<<10)
 	for {
 		request, err := in.ReadSlice('\n')
 		if err != nil {
