@@ -50,6 +50,10 @@ linters:
           list-mode: strict
           files: ["**/app/**", "!$test"]
           allow: [$gostd, github.com/mcpvisor/mcpvisor/domain, github.com/mcpvisor/mcpvisor/ports]
+        internal:
+          list-mode: strict
+          files: ["**/internal/lines/**", "**/internal/version/**", "!$test"]
+          allow: [$gostd]
         mocks:
           list-mode: strict
           files: ["**/mocks/**"]
