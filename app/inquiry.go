@@ -41,7 +41,12 @@ func (c *call) ownRoots(roots ports.Roots) func(context.Context) ([]domain.Root,
 	if roots == nil || s.host.deps.Roots != nil || !s.spec().Policy.Trust.Full() {
 		return nil
 	}
-	return func(ctx context.Context) ([]domain.Root, error) { return s.listRoots(c.ctx, ctx, roots) }
+	return func(ctx context.Context) ([]domain.Root, error) {
+		if !s.spec().Policy.Trust.Full() { // a reload may have come since
+			return nil, errors.New("this server is not trusted with roots")
+		}
+		return s.listRoots(c.ctx, ctx, roots)
+	}
 }
 
 func (s *server) listRoots(caller, waiting context.Context, roots ports.Roots) ([]domain.Root, error) {

@@ -258,3 +258,24 @@ func TestRootsChanged(t *testing.T) {
 		assert.Equal(r, "@5s ", told.String())
 	})
 }
+
+func TestACallsRootsNeedTrustWhenTheyAreAskedFor(t *testing.T) {
+	scenario(t, "it is withdrawn while the call waits", func(r *rig) {
+		var asked error
+		r.hook(func(ctx context.Context, req ports.Request) error {
+			if req.Roots != nil {
+				_, asked = req.Roots(ctx)
+			}
+			return nil
+		})
+		roots := mocks.NewMockRoots(r.ctrl)
+		roots.EXPECT().Roots(gomock.Any(), gomock.Any()).AnyTimes()
+		r.s.Policy.Concurrency = domain.Serial
+		r.start()
+		r.begin(read, job{Take: minute})
+		call := r.background(func() error { return r.call(read, job{}, func(o *ports.CallOptions) { o.Roots = roots }) })
+		r.s.Policy.Trust = domain.Untrusted
+		r.succeeds(r.reload(), <-call)
+		require.ErrorContains(r, asked, "not trusted")
+	})
+}
