@@ -2,7 +2,7 @@ package gateway_test
 
 import (
 	"context"
-	"io"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -97,8 +97,7 @@ func TestLeavingCancelsCalls(t *testing.T) {
 	ledger := rig.Ledger(t)
 	s := serve(t, rig.Servers{"s": local(options{Ledger: ledger})}, gateway.Options{})
 	c := s.wire(t, way{revision: oldRevision})
-	_, err := io.WriteString(c.conn, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__read","arguments":{"key":"k","sleepMs":600000}}}`+"\n")
-	require.NoError(t, err)
+	c.write(c.frame("tools/call", `"name":"s__read","arguments":{"key":"k","sleepMs":600000},`, ""))
 	rig.Eventually(t, "the call runs", func() bool { return len(ledger.Entries("read")) == 1 })
 	require.NoError(t, c.conn.Close())
 	require.NoError(t, receive(t, c.ended))
@@ -170,4 +169,31 @@ func TestAnAbandonedHandshakeLeavesNothing(t *testing.T) {
 	receive(t, served)
 	rig.Eventually(t, "the client is gone", func() bool { return s.Clients() == 0 })
 	// TestMain finds the goroutine of a session that was left open.
+}
+
+func TestTooDeepArgumentsFailOnlyTheirCall(t *testing.T) {
+	everyWay(t, func(t *testing.T, w way) {
+		session := serve(t, rig.Servers{"s": local(options{})}, gateway.Options{}).connect(t, w, nil)
+		deep := json.RawMessage(`{"a":` + strings.Repeat("[", 1000) + strings.Repeat("]", 1000) + "}")
+		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "s__read", Arguments: deep})
+		require.ErrorContains(t, err, "nested more than 1000 deep")
+		assert.Len(t, toolNames(t, session), 2)
+	})
+}
+
+func TestARepeatedIDTakesNoOtherRequestsPlace(t *testing.T) {
+	t.Parallel()
+	ledger := rig.Ledger(t)
+	c := serve(t, rig.Servers{"s": local(options{Ledger: ledger})}, gateway.Options{}).wire(t, way{true, oldRevision})
+	c.revision = "2025-03-26"
+	write := func(key string) string {
+		c.id = 0
+		return c.frame("tools/call", `"name":"s__write","arguments":{"key":"`+key+`"},`, "")
+	}
+	status, _ := c.post("", "", "["+write("a")+","+write("b")+"]")
+	assert.Equal(t, http.StatusBadRequest, status)
+	for _, key := range []string{"c", "d"} {
+		assert.Equal(t, key, textIn(c.send("", "", write(key))), "an id is free once it is answered")
+	}
+	assert.Equal(t, []string{"c", "d"}, ledger.Entries("write"))
 }

@@ -1,6 +1,9 @@
 package gateway
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
 // A crew counts work under way. Unlike a WaitGroup, it can refuse more.
 type crew struct {
@@ -46,6 +49,15 @@ func (c *crew) spawn(work func()) bool {
 	return true
 }
 
+// start is spawn with a channel that is closed when work is done, or at once if it is refused.
+func (c *crew) start(work func()) <-chan struct{} {
+	done := make(chan struct{})
+	if !c.spawn(func() { defer close(done); work() }) {
+		close(done)
+	}
+	return done
+}
+
 // dismiss refuses new work, and returns a channel that is closed when the rest is done.
 func (c *crew) dismiss() <-chan struct{} {
 	c.mu.Lock()
@@ -63,4 +75,14 @@ func (c *crew) isDismissed() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.dismissed
+}
+
+// awaitBriefly reports whether done was closed in time.
+func awaitBriefly(done <-chan struct{}, limit time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
 }

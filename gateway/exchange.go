@@ -23,7 +23,8 @@ type exchange struct {
 	params []byte
 	// batched is set if the result has to go through the SDK's encoder after all.
 	batched bool
-	taken   atomic.Bool
+	taken   atomic.Bool // by a handler
+	dropped atomic.Bool // the client has cancelled it, and gets no response
 	result  atomic.Pointer[result]
 }
 
@@ -37,13 +38,22 @@ type result struct {
 // standIn is what the SDK encodes, and the transport replaces with the result.
 const standIn = `{"held":true}`
 
-// expect keeps a request for the handler. It must be forgotten again.
-func (c *client) expect(req *jsonrpc.Request, batched bool) *exchange {
-	ex := &exchange{id: req.ID, method: req.Method, params: req.Params, batched: batched}
+var errIDInUse = errors.New("a request with that id is still running")
+
+// expect keeps a request for the handler. The transport must forget it again.
+func (c *client) expect(req *jsonrpc.Request, batched bool) (*exchange, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	switch earlier := c.exchanges[req.ID]; {
+	// On HTTP one that was taken may have been answered just now. If not, the SDK refuses the id.
+	case earlier != nil && (c.stream || !earlier.taken.Load()):
+		return nil, errIDInUse
+	case len(c.exchanges) >= maxOpenRequests:
+		return nil, fmt.Errorf("the request did not run: this client has %d requests open. Wait for one to end", maxOpenRequests)
+	}
+	ex := &exchange{id: req.ID, method: req.Method, params: req.Params, batched: batched}
 	c.exchanges[ex.id] = ex
-	return ex
+	return ex, nil
 }
 
 // needsNoParams reports whether the SDK has nothing to check in a request's
@@ -118,7 +128,12 @@ func checkFrame(frame []byte) error {
 	return nil
 }
 
-// refusalFrame answers a message whose id cannot be told.
-func refusalFrame(code int64, err error) []byte {
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%s}}`+"\n", code, quote(err.Error()))
+// refusalFrame answers a message that was not taken. It has the request's id if
+// that can be told, since a client would wait for ever, or give up the connection.
+func refusalFrame(frame []byte, code int64, err error) []byte {
+	id := rawjson.Member(frame, "id")
+	if rawjson.Check(id, 0) != nil || rawjson.Member(frame, "method") == nil || errors.Is(err, errIDInUse) {
+		id = []byte("null")
+	}
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`+"\n", id, code, quote(err.Error()))
 }

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,6 +25,9 @@ import (
 const (
 	maxMessageBytes = 128 << 20
 	maxJSONDepth    = 1000
+	maxOpenRequests = 2048 // of one client
+	// lastWriteWait bounds a write to a client that has left.
+	lastWriteWait = time.Second
 	// closeWait bounds how long Close waits for what it has cancelled.
 	closeWait = 5 * time.Second
 )
@@ -35,6 +40,7 @@ var (
 // A Source is what a gateway serves: a *[mcpvisor.Host] or a *[mcpvisor.Profile].
 type Source interface {
 	mcpvisor.Toolbox
+	Tool(ctx context.Context, name string) (mcpvisor.Tool, error)
 	Start(ctx context.Context) error
 	Status() []mcpvisor.Status
 	Events(ctx context.Context) <-chan mcpvisor.Event
@@ -100,6 +106,7 @@ type Gateway struct {
 	tasks   crew // every goroutine, and every connection being served
 	calls   crew // the requests that Shutdown lets finish
 	started func() <-chan struct{}
+	survey  atomic.Pointer[func() []mcpvisor.Status]
 
 	resources, templates, prompts *list
 	links                         links
@@ -117,7 +124,7 @@ type Gateway struct {
 // comes, unless they have been started before.
 func New(source Source, opts Options) *Gateway {
 	g := &Gateway{
-		source: source, opts: opts.withDefaults(), tools: renamed{source, opts.Only},
+		source: source, opts: opts.withDefaults(), tools: &renamed{source: source, only: opts.Only},
 		identity:      &mcp.Implementation{Name: "mcpvisor", Version: version.Module()},
 		subscriptions: subscriptions{byTarget: map[target]*subscription{}},
 		clients:       map[*client]struct{}{}, sessions: map[string]*client{}, parked: map[string]*flight{},
@@ -127,6 +134,7 @@ func New(source Source, opts Options) *Gateway {
 	}
 	g.life, g.end = context.WithCancel(context.Background())
 	g.started = sync.OnceValue(g.start)
+	g.outdateServers()
 	g.resources, g.templates, g.prompts = resourceList(g), templateList(g), promptList(g)
 	g.server = g.newServer()
 	g.stateful, g.stateless = g.newHandler(false), g.newHandler(true)
@@ -137,16 +145,11 @@ func New(source Source, opts Options) *Gateway {
 }
 
 func (g *Gateway) start() <-chan struct{} {
-	done := make(chan struct{})
-	if !g.tasks.spawn(func() {
-		defer close(done)
+	return g.tasks.start(func() {
 		ctx, cancel := context.WithTimeout(g.life, g.opts.StartWait)
 		defer cancel()
 		_ = g.source.Start(ctx) // the host logs each failure, and the other servers are served
-	}) {
-		close(done)
-	}
-	return done
+	})
 }
 
 func (g *Gateway) awaitStart(ctx context.Context) {
@@ -156,14 +159,19 @@ func (g *Gateway) awaitStart(ctx context.Context) {
 	}
 }
 
-// servers returns the status of each server that is served.
-func (g *Gateway) servers() (served []mcpvisor.Status) {
-	for _, status := range g.source.Status() {
-		if g.opts.Only == "" || g.opts.Only == status.Server {
-			served = append(served, status)
-		}
+// servers returns the status of each server that is served; callers must not change
+// it. Status measures every process, so only afresh asks again with no event since.
+func (g *Gateway) servers(afresh bool) []mcpvisor.Status {
+	if afresh {
+		g.outdateServers()
 	}
-	return served
+	return (*g.survey.Load())()
+}
+
+func (g *Gateway) outdateServers() {
+	g.survey.Store(new(sync.OnceValue(func() []mcpvisor.Status {
+		return slices.DeleteFunc(g.source.Status(), func(s mcpvisor.Status) bool { return g.opts.Only != "" && g.opts.Only != s.Server })
+	})))
 }
 
 // Clients counts the HTTP sessions, the stdio and in-process clients, and the
@@ -190,10 +198,8 @@ func (g *Gateway) Shutdown(ctx context.Context) error {
 func (g *Gateway) Close() error {
 	g.calls.dismiss()
 	g.end()
-	select {
-	case <-g.tasks.dismiss():
-		return nil
-	case <-time.After(closeWait):
+	if !awaitBriefly(g.tasks.dismiss(), closeWait) {
 		return errors.New("the gateway is closed, but a write to a client is still blocked")
 	}
+	return nil
 }

@@ -90,14 +90,19 @@ func (g *Gateway) serveSession(w http.ResponseWriter, r *http.Request, p post, s
 func (c *client) serveHTTP(handler http.Handler, w http.ResponseWriter, r *http.Request, p post) {
 	splicer := &splicer{ResponseWriter: w}
 	for _, req := range p.requests {
-		splicer.exchange = c.expect(req, p.batched)
-		defer c.forget(splicer.exchange)
+		ex, err := c.expect(req, p.batched)
+		if err != nil {
+			refuse(w, http.StatusBadRequest, refusalFrame(p.body, jsonrpc.CodeInvalidRequest, err))
+			return
+		}
+		defer c.forget(ex)
+		splicer.exchange = ex
 	}
 	// A client that has stopped reading must not hold up its own end.
 	cut := make(chan struct{})
 	stop := context.AfterFunc(c.life, func() {
 		defer close(cut)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second)) // not every writer has one
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(lastWriteWait)) // not every writer has one
 	})
 	defer func() {
 		if !stop() {
@@ -127,6 +132,12 @@ func unavailable(w http.ResponseWriter, err error) {
 	http.Error(w, err.Error(), http.StatusServiceUnavailable)
 }
 
+func refuse(w http.ResponseWriter, status int, frame []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(frame) // there is no other way to tell the client
+}
+
 // A post is a request's body, and the JSON-RPC requests in it.
 type post struct {
 	body     []byte
@@ -146,9 +157,7 @@ func readPost(w http.ResponseWriter, r *http.Request) (p post, ok bool) {
 		err = checkFrame(body)
 	}
 	if err != nil {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_, _ = w.Write(refusalFrame(jsonrpc.CodeParseError, err))
+		refuse(w, status, refusalFrame(body, jsonrpc.CodeParseError, err))
 		return p, false
 	}
 	if p.batched = rawjson.IsArray(body); !p.batched {

@@ -79,7 +79,7 @@ func itemsOf[T any](listed []T, err error, convert func(T) item) ([]item, error)
 
 func (l *list) serve(ctx context.Context, r *request) ([]byte, error) {
 	l.gateway.awaitStart(ctx)
-	shares := l.gather(ctx, l.servers(), true)
+	shares := l.gather(ctx, l.servers(true), true)
 	owners, contested := map[string]string{}, map[string]bool{}
 	for server, items := range shares {
 		for _, it := range items {
@@ -114,8 +114,8 @@ func (g *Gateway) listResult(r *request, member string, items [][]byte) ([]byte,
 }
 
 // servers returns those that said they offer this list when they last connected.
-func (l *list) servers() []mcpvisor.Status {
-	return slices.DeleteFunc(l.gateway.servers(), func(s mcpvisor.Status) bool { return !l.offered(s.Info) || s.State == mcpvisor.Disabled })
+func (l *list) servers(afresh bool) []mcpvisor.Status {
+	return slices.DeleteFunc(slices.Clone(l.gateway.servers(afresh)), func(s mcpvisor.Status) bool { return !l.offered(s.Info) || s.State == mcpvisor.Disabled })
 }
 
 // gather returns each server's items. One that is slow or broken has those that

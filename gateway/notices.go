@@ -38,16 +38,18 @@ func (g *Gateway) relayEvents(events <-chan mcpvisor.Event) {
 		case mcpvisor.PromptsChanged:
 			g.announce(event.Server, g.prompts)
 		case mcpvisor.StateChanged:
-			if event.To == mcpvisor.Ready {
+			if g.outdateServers(); event.To == mcpvisor.Ready {
 				g.announceConnection(event.Server)
 			}
 		case mcpvisor.ConfigReloaded:
+			g.outdateServers()
 			g.announce("", g.resources, g.templates, g.prompts)
 		case mcpvisor.ResourceUpdated:
 			g.eachClient(func(c *client) { c.noticeUpdates(func(t target) bool { return t == target{event.Server, event.URI} }) })
 		case mcpvisor.ElicitationCompleted:
 			g.eachClient(func(c *client) { c.noticeVisit(visit{event.Server, event.ID}) })
 		case mcpvisor.EventsDropped:
+			g.outdateServers()
 			g.announceTools()
 			g.announce("", g.resources, g.templates, g.prompts)
 			g.eachClient(func(c *client) { c.noticeUpdates(func(target) bool { return true }) })
@@ -74,10 +76,13 @@ func (g *Gateway) announce(server string, lists ...*list) {
 }
 
 // announceConnection covers a server that came late, or has new lists after a restart.
+// It outdates none: a running server is asked anyway, and the list that wakes one would never be fresh.
 func (g *Gateway) announceConnection(server string) {
-	for _, s := range g.servers() {
-		if s.Server == server {
-			g.announce(server, slices.DeleteFunc([]*list{g.resources, g.templates, g.prompts}, func(l *list) bool { return !l.offered(s.Info) })...)
+	for _, s := range g.servers(false) {
+		for _, l := range []*list{g.resources, g.prompts} {
+			if s.Server == server && l.offered(s.Info) {
+				g.broadcast(l.changed)
+			}
 		}
 	}
 }

@@ -39,9 +39,11 @@ func (g *Gateway) promptPrefix(server string) string {
 
 func (g *Gateway) locatePrompt(ctx context.Context, name string) (server, native string, err error) {
 	g.awaitStart(ctx)
-	for _, s := range g.prompts.servers() {
-		if native, ok := strings.CutPrefix(name, g.promptPrefix(s.Server)); ok && native != "" {
-			return s.Server, native, nil
+	for _, afresh := range []bool{false, true} {
+		for _, s := range g.prompts.servers(afresh) {
+			if native, ok := strings.CutPrefix(name, g.promptPrefix(s.Server)); ok && native != "" {
+				return s.Server, native, nil
+			}
 		}
 	}
 	return "", "", invalidParams("there is no prompt %q. List the prompts again", name)

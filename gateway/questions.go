@@ -152,5 +152,12 @@ func (r *request) ask(ctx context.Context, key, method string, params []byte) ([
 	onStream, cancel := context.WithTimeout(r.ctx, g.opts.AnswerTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	return g.sendRaw(onStream, r.session, method, params)
+	// No context ends a write, and a client that does not read must not keep its place on the server.
+	answer, err := []byte(nil), errClosing
+	select {
+	case <-g.tasks.start(func() { answer, err = g.sendRaw(onStream, r.session, method, params) }):
+		return answer, err
+	case <-onStream.Done():
+		return nil, onStream.Err()
+	}
 }

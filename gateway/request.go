@@ -3,12 +3,17 @@ package gateway
 import (
 	"context"
 	"encoding/json"
+	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor"
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
 )
+
+// logWait bounds how long a server's log entry waits for a client.
+const logWait = time.Second
 
 // A request is an exchange that is being answered.
 type request struct {
@@ -24,6 +29,9 @@ type request struct {
 	capabilities             []byte
 	// flight is set if the work may outlast this request.
 	flight *flight
+	// parked is set if its result is the gateway's own, and asks for another round.
+	parked  bool
+	logging atomic.Bool
 }
 
 type requestKey struct{}
@@ -127,12 +135,17 @@ func (r *request) reportProgress(p mcpvisor.Progress) {
 }
 
 // reportLog leaves it to the SDK to hold back what is below the client's level.
+// The server's stream waits for it, so entries are dropped while a write is stuck.
 //
 //nolint:staticcheck // Logging is deprecated, and still part of every revision.
 func (r *request) reportLog(params json.RawMessage) {
-	if r = r.current(); r != nil {
+	if r = r.current(); r == nil || r.logging.Swap(true) {
+		return
+	}
+	awaitBriefly(r.client.gateway.tasks.start(func() {
+		defer r.logging.Store(false)
 		_ = r.session.Log(r.ctx, &mcp.LoggingMessageParams{ // the call goes on regardless
 			Level: mcp.LoggingLevel(textOf(params, "level")), Logger: textOf(params, "logger"), Data: json.RawMessage(rawjson.Member(params, "data")),
 		})
-	}
+	}), logWait)
 }

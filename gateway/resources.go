@@ -69,22 +69,17 @@ func (g *Gateway) readResource(ctx context.Context, r *request) ([]byte, error) 
 // guesses, and shows the URI to no other server.
 func (g *Gateway) locate(ctx context.Context, uri string) (target, error) {
 	g.awaitStart(ctx)
-	servers := g.resources.servers()
 	var owners []string
-	if rest, ok := strings.CutPrefix(uri, qualifier); ok {
-		escaped, native, _ := strings.Cut(rest, "/")
-		for _, s := range servers {
-			if url.QueryEscape(s.Server) == escaped {
-				return target{s.Server, native}, nil
+	for _, again := range []bool{false, true} {
+		servers := g.resources.servers(again)
+		if rest, ok := strings.CutPrefix(uri, qualifier); ok {
+			escaped, native, _ := strings.Cut(rest, "/")
+			if i := slices.IndexFunc(servers, func(s mcpvisor.Status) bool { return url.QueryEscape(s.Server) == escaped }); i >= 0 {
+				return target{servers[i].Server, native}, nil
 			}
+		} else if owners = g.ownersOf(ctx, servers, uri, again); len(owners) == 1 {
+			return target{owners[0], uri}, nil
 		}
-	} else if len(servers) == 1 {
-		owners = []string{servers[0].Server}
-	} else if owners = g.ownersOf(ctx, servers, uri, false); len(owners) == 0 {
-		owners = g.ownersOf(ctx, servers, uri, true)
-	}
-	if len(owners) == 1 {
-		return target{owners[0], uri}, nil
 	}
 	refusal := invalidParams("no server lists the resource %q. To ask one anyway, use %s<server>/<uri>", uri, qualifier)
 	if len(owners) > 1 {
@@ -97,8 +92,11 @@ func (g *Gateway) locate(ctx context.Context, uri string) (target, error) {
 	return target{}, refusal
 }
 
-// ownersOf returns the servers that list or have linked to the URI, or else have a template for it.
+// ownersOf returns the only server, or those that list or have linked to the URI, or else have a template for it.
 func (g *Gateway) ownersOf(ctx context.Context, servers []mcpvisor.Status, uri string, again bool) (owners []string) {
+	if len(servers) == 1 {
+		return []string{servers[0].Server}
+	}
 	var templates map[string][]item
 	var both sync.WaitGroup
 	both.Go(func() { templates = g.templates.gather(ctx, servers, again) })
@@ -138,12 +136,12 @@ func (l *links) has(t target) bool {
 	return slices.Contains(l.latest, t)
 }
 
-func (g *Gateway) noteLinks(r *request, result *mcpvisor.Result) {
+func (g *Gateway) noteLinks(ctx context.Context, r *request, result *mcpvisor.Result) {
 	// The end of "resource_link", since a search goes by the first byte and quotes are common.
 	if !bytes.Contains(result.Raw, []byte(`_link"`)) {
 		return
 	}
-	server, l := g.serverOf(r), &g.links
+	server, l := g.serverOf(ctx, r), &g.links
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for block := range rawjson.Elements(rawjson.Member(result.Raw, "content")) {

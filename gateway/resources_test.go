@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"testing"
 	"time"
 
@@ -162,4 +163,30 @@ func TestListsNeitherWakeNorWaitForEveryServer(t *testing.T) {
 	receive(t, changed)
 	rig.Eventually(t, "the slow server is listed", func() bool { return len(uris(t, session)) == 4 })
 	assert.Equal(t, 1, s.host.Status()[0].Starts)
+}
+
+func TestADormantServerIsWokenForOneListOnly(t *testing.T) {
+	t.Parallel()
+	server := scripted()
+	server.Policy.Recycle.Idle = 100 * time.Millisecond
+	s := serve(t, rig.Servers{"s": server}, gateway.Options{ListWait: rig.Patience})
+	require.NoError(t, s.host.Start(t.Context()))
+	session := s.connect(t, way{revision: oldRevision}, nil)
+	for range 3 {
+		rig.AwaitState(t, s.host, mcpvisor.Dormant)
+		assert.Len(t, uris(t, session), 2)
+	}
+	assert.Equal(t, 2, s.host.Status()[0].Starts)
+}
+
+// The SDK keeps a URI for ever if its subscriber leaves without a word, and passes all of them on each HTTP request.
+func TestAnOldClientsSubscriptionsLeaveNothingInTheSDK(t *testing.T) {
+	t.Parallel()
+	s := serve(t, rig.Servers{"s": local(options{SDK: true})}, gateway.Options{})
+	c := s.wire(t, way{revision: oldRevision})
+	assert.Equal(t, "{}", at(c.request("resources/subscribe", `"uri":"note://a",`, ""), "result"))
+	require.NoError(t, c.conn.Close())
+	require.NoError(t, receive(t, c.ended))
+	require.NoError(t, s.Close())
+	assert.Zero(t, reflect.ValueOf(s.Gateway).Elem().FieldByName("server").Elem().FieldByName("resourceSubscriptions").Len())
 }

@@ -101,6 +101,7 @@ func (g *Gateway) attend(f *flight, r *request) ([]byte, error) {
 		case q := <-f.questions:
 			f.add(q)
 		case <-gathered:
+			r.parked = true
 			return g.park(f)
 		}
 	}

@@ -35,6 +35,7 @@ func (g *Gateway) newServer() *mcp.Server {
 			Completions: &mcp.CompletionCapabilities{},
 			Logging:     &mcp.LoggingCapabilities{}, //nolint:staticcheck // Deprecated, and still part of every revision.
 		},
+		// These serve subscriptions/listen.
 		SubscribeHandler: func(ctx context.Context, req *mcp.SubscribeRequest) error {
 			return clientOf(ctx).follow(ctx, req.Params.URI)
 		},
@@ -62,6 +63,8 @@ func (g *Gateway) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		"resources/list":           {run: g.resources.serve, cacheable: true},
 		"resources/templates/list": {run: g.templates.serve, cacheable: true},
 		"resources/read":           {run: g.readResource, asks: true, cacheable: true},
+		"resources/subscribe":      {run: subscribeOld},
+		"resources/unsubscribe":    {run: unsubscribeOld},
 		"prompts/list":             {run: g.prompts.serve, cacheable: true},
 		"prompts/get":              {run: g.getPrompt, asks: true},
 		"completion/complete":      {run: g.complete},
@@ -81,7 +84,7 @@ func (g *Gateway) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		m, ours := methods[name]
 		counted := ours && (g.calls.join() || r.state != "" && g.calls.rejoin())
 		settle := func() {
-			if c.forget(ex); counted {
+			if counted {
 				g.calls.leave()
 			}
 		}
@@ -102,7 +105,10 @@ func (g *Gateway) receive(next mcp.MethodHandler) mcp.MethodHandler {
 		if err != nil {
 			return nil, rpcError(err)
 		}
-		result := r.finish(raw, m.cacheable)
+		result, err := r.finish(raw, m.cacheable)
+		if err != nil {
+			return nil, rpcError(err)
+		}
 		result.written = func() {
 			if takeOver() { // which saves a goroutine
 				settle()
@@ -154,7 +160,7 @@ func (g *Gateway) instructions(ctx context.Context) string {
 	defer cancel()
 	g.awaitStart(ctx)
 	var sections []string
-	for _, server := range g.servers() {
+	for _, server := range g.servers(true) {
 		switch text := withoutTags(server.Info.Instructions); {
 		case text == "":
 		case g.opts.Only != "":
@@ -169,7 +175,8 @@ func (g *Gateway) instructions(ctx context.Context) string {
 // rpcError passes on a server's own error as it is, and gives the host's a code.
 func rpcError(err error) error {
 	if refusal, ok := errors.AsType[*mcpvisor.RPCError](err); ok {
-		if refusal.Code == codeClosing {
+		// The SDK would replace the second with its own words, and tell the client that the gateway lacks the method.
+		if refusal.Code == codeClosing || refusal.Code == jsonrpc.CodeMethodNotFound {
 			return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refusal.Error(), Data: refusal.Data}
 		}
 		return &jsonrpc.Error{Code: refusal.Code, Message: refusal.Message, Data: refusal.Data}
@@ -185,21 +192,32 @@ func invalidParams(format string, args ...any) *jsonrpc.Error {
 }
 
 // finish adds what the stateless revision demands of a result, where an older server has left it out.
-func (r *request) finish(raw []byte, cacheable bool) result {
+//
+// It lets no server's result ask for input. A client of any revision may answer
+// that, past the host's limits, and then send the call again.
+func (r *request) finish(raw []byte, cacheable bool) (result, error) {
 	raw = bytes.TrimSpace(raw)
-	if !r.stateless || !rawjson.IsObject(raw) {
-		return result{head: raw}
+	if r.parked {
+		return result{head: raw}, nil
 	}
 	kind, ttl, scope, empty := `,"resultType":"complete"`, `,"ttlMs":0`, `,"cacheScope":"private"`, true
 	for name, value := range rawjson.Members(raw) {
 		switch empty = false; string(name) {
+		case "inputRequests":
+			return r.finish(replaced(raw, "inputRequests", nil), cacheable)
 		case "resultType":
+			if rawjson.String(value) == "input_required" {
+				return result{}, errors.New("the server asked for input in a way that its revision lacks. The request may have run")
+			}
 			kind, cacheable = "", cacheable && rawjson.String(value) == "complete"
 		case "ttlMs":
 			ttl = ""
 		case "cacheScope":
 			scope = ""
 		}
+	}
+	if !r.stateless {
+		return result{head: raw}, nil
 	}
 	tail := kind
 	if cacheable {
@@ -208,5 +226,5 @@ func (r *request) finish(raw []byte, cacheable bool) result {
 	if empty {
 		tail = tail[1:]
 	}
-	return result{head: raw[:len(raw)-1], tail: []byte(tail + "}")}
+	return result{head: raw[:len(raw)-1], tail: []byte(tail + "}")}, nil
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,24 +89,27 @@ func (s *stream) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
+	var failure error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		failure = session.Wait()
+	}()
 	select {
-	case err := <-ended:
-		if c.life.Err() != nil || errors.Is(err, io.ErrClosedPipe) {
-			return s.readFailure()
+	case <-ended:
+		if c.life.Err() == nil && !errors.Is(failure, io.ErrClosedPipe) {
+			return failure
 		}
-		return err
-	case <-c.gateway.life.Done():
+	case <-c.life.Done():
+		if c.gateway.life.Err() == nil { // a client that has ended its input may still read
+			awaitBriefly(ended, lastWriteWait)
+		}
 	case <-ctx.Done():
 	}
 	c.leave()
 	s.close()
-	select {
-	case <-ended: //nolint:errcheck // It is the result of closing.
-	case <-time.After(streamGrace):
-	}
-	return ctx.Err()
+	awaitBriefly(ended, streamGrace)
+	return cmp.Or(s.readFailure(), ctx.Err())
 }
 
 // readFailure returns what ended reading, unless that was either side leaving.
@@ -145,7 +149,7 @@ func (s *stream) Read(context.Context) (jsonrpc.Message, error) {
 			}
 			code = jsonrpc.CodeInvalidRequest
 		}
-		if err := s.write(refusalFrame(code, err)); err != nil {
+		if err := s.refuse(refusalFrame(line, code, err)); err != nil {
 			return nil, err
 		}
 	}
@@ -173,10 +177,10 @@ func (s *stream) decode(line []byte) (jsonrpc.Message, error) {
 		if !msg.IsCall() {
 			break
 		}
-		if s.client.exchange(msg.ID) != nil {
-			return nil, fmt.Errorf("a request with the id %v is still running", msg.ID.Raw())
+		if _, err := s.client.expect(msg, false); err != nil {
+			return nil, err
 		}
-		if s.client.expect(msg, false); needsNoParams(msg) {
+		if needsNoParams(msg) {
 			msg.Params = []byte("{}")
 		}
 	case *jsonrpc.Response:
@@ -187,19 +191,27 @@ func (s *stream) decode(line []byte) (jsonrpc.Message, error) {
 	return msg, err
 }
 
+// DropResponse is how the SDK says that the client has cancelled a request.
+func (s *stream) DropResponse(id jsonrpc.ID) {
+	if ex := s.client.exchange(id); ex != nil {
+		ex.dropped.Store(true)
+	}
+}
+
 func (s *stream) Write(_ context.Context, msg jsonrpc.Message) error {
+	// A request stays open until its turn, so that responses cannot pile up behind a client that does not read.
+	s.writing.Lock()
+	defer s.writing.Unlock()
 	if response, ok := msg.(*jsonrpc.Response); ok {
-		var held *result
 		if ex := s.client.exchange(response.ID); ex != nil {
-			held = ex.result.Load()
 			s.client.forget(ex)
-		}
-		if held != nil {
-			defer held.written()
-			return s.write(appendID([]byte(`{"jsonrpc":"2.0","id":`), response.ID), []byte(`,"result":`), held.head, held.tail, []byte("}\n"))
-		}
-		if string(response.Result) == standIn {
-			return nil // the request has just been cancelled
+			switch held := ex.result.Load(); {
+			case ex.dropped.Load():
+				return nil
+			case held != nil:
+				defer held.written()
+				return s.write(appendID([]byte(`{"jsonrpc":"2.0","id":`), ex.id), []byte(`,"result":`), held.head, held.tail, []byte("}\n"))
+			}
 		}
 	}
 	frame, err := jsonrpc.EncodeMessage(msg)
@@ -209,6 +221,12 @@ func (s *stream) Write(_ context.Context, msg jsonrpc.Message) error {
 	return s.write(frame, []byte("\n"))
 }
 
+func (s *stream) refuse(frame []byte) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.write(frame)
+}
+
 func appendID(dst []byte, id jsonrpc.ID) []byte {
 	if number, ok := id.Raw().(int64); ok {
 		return strconv.AppendInt(dst, number, 10)
@@ -216,9 +234,8 @@ func appendID(dst []byte, id jsonrpc.ID) []byte {
 	return rawjson.AppendString(dst, id.Raw().(string))
 }
 
+// write needs the writing lock.
 func (s *stream) write(parts ...[]byte) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
 	for _, part := range parts {
 		_, _ = s.out.Write(part) // Flush repeats the error
 	}

@@ -86,6 +86,17 @@ func (g *Gateway) unsubscribe(t target) {
 	<-s.turn
 }
 
+// subscribeOld and unsubscribeOld serve the handshake revisions. The SDK would
+// keep each URI for ever if its client left without unsubscribing.
+func subscribeOld(ctx context.Context, r *request) ([]byte, error) {
+	return []byte("{}"), r.client.follow(ctx, r.uri)
+}
+
+func unsubscribeOld(_ context.Context, r *request) ([]byte, error) {
+	r.client.unfollow(r.uri)
+	return []byte("{}"), nil
+}
+
 func (c *client) follow(ctx context.Context, uri string) error {
 	if !c.admitted {
 		return invalidParams("this gateway keeps no sessions, so it could not send the updates. Use revision %s", statelessRevision)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -21,11 +22,13 @@ var errNotListed = errors.New("no tool of that name is listed. List the tools ag
 
 // renamed is a toolbox under the names that clients see, who add a prefix of their own.
 type renamed struct {
-	source mcpvisor.Toolbox
+	source Source
 	only   string
+	// known maps that server's names to the catalog's, as of the latest one that it lacked.
+	known atomic.Pointer[map[string]string]
 }
 
-func (b renamed) Tools() (tools []mcpvisor.Tool) {
+func (b *renamed) Tools() (tools []mcpvisor.Tool) {
 	catalog := b.source.Tools()
 	tools = make([]mcpvisor.Tool, 0, len(catalog))
 	for _, tool := range catalog {
@@ -42,15 +45,30 @@ func (b renamed) Tools() (tools []mcpvisor.Tool) {
 	return tools
 }
 
-func (b renamed) Call(ctx context.Context, name string, args json.RawMessage, opts ...mcpvisor.CallOption) (*mcpvisor.Result, error) {
-	catalogName := catalogPrefix + name
-	if b.only != "" {
-		catalog := b.source.Tools()
-		i := slices.IndexFunc(catalog, func(t mcpvisor.Tool) bool { return t.Server == b.only && withoutTags(t.NativeName) == name })
-		if i < 0 {
-			return nil, &mcpvisor.CallError{Name: name, Kind: mcpvisor.ErrUnknownTool, Cause: errNotListed}
+// catalogName returns the name that the host knows a tool by, or "".
+func (b *renamed) catalogName(ctx context.Context, name string) string {
+	if b.only == "" {
+		return catalogPrefix + name
+	}
+	if known := b.known.Load(); known != nil {
+		if tool, err := b.source.Tool(ctx, (*known)[name]); err == nil && tool.Server == b.only && withoutTags(tool.NativeName) == name {
+			return tool.Name
 		}
-		catalogName = catalog[i].Name
+	}
+	known := map[string]string{}
+	for _, tool := range slices.Backward(b.source.Tools()) {
+		if tool.Server == b.only {
+			known[withoutTags(tool.NativeName)] = tool.Name
+		}
+	}
+	b.known.Store(&known)
+	return known[name]
+}
+
+func (b *renamed) Call(ctx context.Context, name string, args json.RawMessage, opts ...mcpvisor.CallOption) (*mcpvisor.Result, error) {
+	catalogName := b.catalogName(ctx, name)
+	if catalogName == "" {
+		return nil, &mcpvisor.CallError{Name: name, Kind: mcpvisor.ErrUnknownTool, Cause: errNotListed}
 	}
 	result, err := b.source.Call(ctx, catalogName, args, opts...)
 	if failure, ok := errors.AsType[*mcpvisor.CallError](err); ok {
@@ -122,13 +140,13 @@ func (g *Gateway) callTool(ctx context.Context, r *request) ([]byte, error) {
 	}
 	result, err := g.tools.Call(ctx, r.name, r.arguments, r.callOptions()...)
 	if err == nil {
-		g.noteLinks(r, result)
+		g.noteLinks(ctx, r, result)
 		return result.Raw, nil
 	}
 	failure, ours := errors.AsType[*mcpvisor.CallError](err)
 	if refusal, refused := errors.AsType[*mcpvisor.RPCError](err); refused && !ours {
 		for page := range rawjson.Elements(rawjson.Member(refusal.Data, "elicitations")) {
-			r.client.awaitVisit(visit{g.serverOf(r), textOf(page, "elicitationId")})
+			r.client.awaitVisit(visit{g.serverOf(ctx, r), textOf(page, "elicitationId")})
 		}
 		return nil, refusal
 	}
@@ -140,17 +158,16 @@ func (g *Gateway) callTool(ctx context.Context, r *request) ([]byte, error) {
 }
 
 // serverOf returns the server whose tool a request calls.
-func (g *Gateway) serverOf(r *request) string {
+func (g *Gateway) serverOf(ctx context.Context, r *request) string {
+	if g.opts.Only != "" {
+		return g.opts.Only
+	}
 	name := r.name
 	if box, ok := g.tools.(*mcpvisor.SearchBox); ok {
 		name = box.Target(name, r.arguments)
 	}
-	for _, tool := range (renamed{g.source, g.opts.Only}).Tools() {
-		if tool.Name == name {
-			return tool.Server
-		}
-	}
-	return ""
+	tool, _ := g.source.Tool(ctx, catalogPrefix+name) // one that has gone has no server
+	return tool.Server
 }
 
 // headerTools are those whose arguments are repeated in Mcp-Param headers. The

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -53,8 +54,55 @@ func TestNoServerCanFakeTheGatewaysEnd(t *testing.T) {
 		session := serve(t, rig.Servers{"s": local(options{})}, gateway.Options{}).connect(t, w, nil)
 		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "s__write", Arguments: args{Key: "no", Refuse: -32004}.JSON()})
 		require.ErrorContains(t, err, "error -32004: no")
-		assert.NotErrorIs(t, err, mcp.ErrConnectionClosed)
+		require.NotErrorIs(t, err, mcp.ErrConnectionClosed)
+		_, err = session.CallTool(t.Context(), &mcp.CallToolParams{Name: "s__write", Arguments: args{Key: "no", Refuse: -32601}.JSON()})
+		require.ErrorContains(t, err, "error -32601: no")
 	})
+}
+
+func TestNoResultMakesAClientCallAgain(t *testing.T) {
+	everyWay(t, func(t *testing.T, w way) {
+		ledger := rig.Ledger(t)
+		s := serve(t, rig.Servers{"old": local(options{Ledger: ledger}), "new": local(options{Ledger: ledger, Stateless: true})}, gateway.Options{})
+		session := s.connect(t, w, &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			t.Error("a question has passed the host's limits")
+			return &mcp.ElicitResult{Action: "accept"}, nil
+		}})
+		const asking = `"inputRequests":{"k":` + form + `}}`
+		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "old__write", Arguments: args{Key: "a", Raw: `{"resultType":"input_required",` + asking}})
+		require.ErrorContains(t, err, "may have run")
+		text, _ := call(t, session, "new__write", args{Key: "b", Raw: `{"content":[{"type":"text","text":"done"}],` + asking}.JSON())
+		assert.Equal(t, "done", text)
+		assert.Equal(t, []string{"a", "b"}, ledger.Entries("write"))
+	})
+}
+
+// surveyed counts the looks at a whole host.
+type surveyed struct {
+	*mcpvisor.Host
+	looks atomic.Int64
+}
+
+func (s *surveyed) Tools() []mcpvisor.Tool    { s.looks.Add(1); return s.Host.Tools() }
+func (s *surveyed) Status() []mcpvisor.Status { s.looks.Add(1); return s.Host.Status() }
+
+func TestRequestsDoNotSurveyTheHost(t *testing.T) {
+	t.Parallel()
+	source := &surveyed{Host: rig.Started(t, rig.Servers{"s": scripted(), "sdk": local(options{SDK: true})})}
+	looksIn := func(opts gateway.Options, method, params string) int64 {
+		g := gateway.New(source, opts)
+		defer func() { assert.NoError(t, g.Close()) }()
+		c := site{Gateway: g}.wire(t, way{revision: oldRevision})
+		require.Contains(t, c.request(method, params, ""), `"result"`)
+		source.looks.Store(0)
+		require.Contains(t, c.request(method, params, ""), `"result"`)
+		return source.looks.Load()
+	}
+	link := `"arguments":` + string(args{Raw: `{"content":[{"type":"resource_link","uri":"made://1","name":"1"}]}`}.JSON()) + ","
+	assert.Zero(t, looksIn(gateway.Options{}, "tools/call", `"name":"s__read",`+link))
+	assert.Zero(t, looksIn(gateway.Options{Only: "s"}, "tools/call", `"name":"read",`+link))
+	assert.Zero(t, looksIn(gateway.Options{ListWait: rig.Patience}, "resources/read", `"uri":"own://b",`))
+	assert.Zero(t, looksIn(gateway.Options{}, "prompts/get", `"name":"sdk__greet","arguments":{"who":"Ann"},`))
 }
 
 func TestDefinitionsAreOriginalButScreened(t *testing.T) {

@@ -28,7 +28,7 @@ type wire struct {
 	id           int
 }
 
-const initialize = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"wire","version":"1"}}`
+const initialize = `{"protocolVersion":"2025-11-25","capabilities":{"elicitation":{}},"clientInfo":{"name":"wire","version":"1"}}`
 
 func (s site) wire(t *testing.T, w way) *wire {
 	t.Helper()
@@ -49,12 +49,23 @@ func (s site) wire(t *testing.T, w way) *wire {
 // request returns the whole response. params and meta are members, each with a comma after it.
 func (c *wire) request(method, params, meta string) string {
 	c.t.Helper()
+	frame := c.frame(method, params, meta)
+	return c.send(method, at(frame, "params", "name")+at(frame, "params", "uri"), frame)
+}
+
+func (c *wire) frame(method, params, meta string) string {
 	if c.revision == newRevision {
 		meta += `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}`
 	}
 	c.id++
-	params = fmt.Sprintf(`{%s"_meta":{%s}}`, params, strings.TrimSuffix(meta, ","))
-	return c.send(method, at(params, "name")+at(params, "uri"), fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, c.id, method, params))
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":{%s"_meta":{%s}}}`, c.id, method, params, strings.TrimSuffix(meta, ","))
+}
+
+// write sends a line on a stream, and reads nothing.
+func (c *wire) write(frame string) {
+	c.t.Helper()
+	_, err := io.WriteString(c.conn, frame+"\n")
+	require.NoError(c.t, err)
 }
 
 func (c *wire) call(name string, arguments []byte, more string) string {
