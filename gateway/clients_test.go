@@ -1,13 +1,16 @@
 package gateway_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -196,4 +199,19 @@ func TestARepeatedIDTakesNoOtherRequestsPlace(t *testing.T) {
 		assert.Equal(t, key, textIn(c.send("", "", write(key))), "an id is free once it is answered")
 	}
 	assert.Equal(t, []string{"c", "d"}, ledger.Entries("write"))
+}
+
+func TestNoClientSendsAServerInvalidUTF8(t *testing.T) {
+	everyWay(t, func(t *testing.T, w way) {
+		handler := sdkHandler()
+		upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			assert.True(t, err == nil && utf8.Valid(body), "%q", body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			handler.ServeHTTP(w, r)
+		}))
+		t.Cleanup(upstream.Close)
+		c := serve(t, rig.Servers{"s": {Endpoint: mcpvisor.Endpoint{URL: upstream.URL}}}, gateway.Options{}).wire(t, w)
+		assert.Contains(t, c.request("tools/call", `"name":"s__capabilities",`, "\"mine\":\"\xff\","), `"result"`)
+	})
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/segmentio/asm/utf8"
-
 	"github.com/mcpvisor/mcpvisor/domain"
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
 )
@@ -20,9 +18,7 @@ func (s *Session) Receive(frame []byte, stream int64) {
 	if len(frame) == 0 {
 		return
 	}
-	if !utf8.Valid(frame) {
-		frame = bytes.ToValidUTF8(frame, []byte("\uFFFD"))
-	}
+	frame = validUTF8(frame)
 	understood := false
 	// Revision 2025-03-26 allows batches.
 	if rawjson.IsArray(frame) && rawjson.Check(frame, s.target.Limits.JSONDepth) == nil {

@@ -74,8 +74,9 @@ func (l *link) Write(ctx context.Context, msg jsonrpc.Message) error {
 			l.replying--
 		}()
 	}
-	var err error
-	if out.Frame, err = jsonrpc.EncodeMessage(msg); err == nil {
+	frame, err := jsonrpc.EncodeMessage(msg)
+	if err == nil {
+		out.Frame = validUTF8(frame)
 		err = l.wire.Send(ctx, out)
 	}
 	if err != nil {
@@ -92,7 +93,7 @@ func (l *link) roundTrip(ctx context.Context, req *jsonrpc.Request, ex *exchange
 	l.mu.Unlock()
 
 	out := Outgoing{Method: ex.method, Revision: l.Revision(), ID: id, Request: &ex.request}
-	out.Frame = encodeRequest(id, ex.method, req.Params, &ex.request)
+	out.Frame = encodeRequest(id, ex.method, validUTF8(req.Params), &ex.request)
 	if ex.handshake && ex.method == MethodDiscover {
 		out.Revision = domain.StatelessRevision
 	}

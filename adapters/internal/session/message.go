@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/segmentio/asm/utf8"
 
 	"github.com/mcpvisor/mcpvisor/domain"
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
@@ -43,6 +44,14 @@ func parseMessage(frame []byte, maxDepth int) (m message, ok bool) {
 	}
 	m.flaw = c.Check(maxDepth)
 	return m, m.flaw == nil || m.method == ""
+}
+
+// validUTF8 mends a text. One bad byte can end a strict server's reader, and the SDK passes raw values as they are.
+func validUTF8(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return bytes.ToValidUTF8(text, []byte("\uFFFD"))
 }
 
 // requestNumber reads one of our own ids, which some servers send back as a string.
