@@ -43,6 +43,7 @@ func (g *Gateway) relayEvents(events <-chan mcpvisor.Event) {
 			}
 		case mcpvisor.ConfigReloaded:
 			g.outdateServers()
+			g.tasks.spawn(g.renewSubscriptions)
 			g.announce("", g.resources, g.templates, g.prompts)
 		case mcpvisor.ResourceUpdated:
 			g.eachClient(func(c *client) { c.noticeUpdates(func(t target) bool { return t == target{event.Server, event.URI} }) })
@@ -50,6 +51,7 @@ func (g *Gateway) relayEvents(events <-chan mcpvisor.Event) {
 			g.eachClient(func(c *client) { c.noticeVisit(visit{event.Server, event.ID}) })
 		case mcpvisor.EventsDropped:
 			g.outdateServers()
+			g.tasks.spawn(g.renewSubscriptions)
 			g.announceTools()
 			g.announce("", g.resources, g.templates, g.prompts)
 			g.eachClient(func(c *client) { c.noticeUpdates(func(target) bool { return true }) })

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -128,6 +129,23 @@ func TestSubscriptionsAreSharedAndEndWithTheLastClient(t *testing.T) {
 		assert.Empty(t, ledger.Entries("unsubscribed"))
 		require.NoError(t, second.Close())
 		rig.Eventually(t, "the server is told", func() bool { return len(ledger.Entries("unsubscribed")) == 1 })
+	})
+}
+
+func TestSubscriptionsOutliveTheirServersRemoval(t *testing.T) {
+	t.Parallel()
+	servers := rig.Servers{"s": local(options{SDK: true})}
+	s := serve(t, servers, gateway.Options{})
+	var updated atomic.Bool
+	session := s.connect(t, way{revision: oldRevision}, &mcp.ClientOptions{
+		ResourceUpdatedHandler: func(context.Context, *mcp.ResourceUpdatedNotificationRequest) { updated.Store(true) },
+	})
+	require.NoError(t, session.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "note://a"}))
+	require.NoError(t, s.host.Reload(t.Context(), mcpvisor.Config{}))
+	require.NoError(t, s.host.Reload(t.Context(), mcpvisor.Config{Servers: servers}))
+	rig.Eventually(t, "an update comes", func() bool {
+		call(t, session, "s__touch", json.RawMessage(`{"uri":"note://a"}`))
+		return updated.Load()
 	})
 }
 

@@ -2,8 +2,12 @@ package gateway
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/mcpvisor/mcpvisor"
 )
 
 const (
@@ -20,9 +24,10 @@ type subscriptions struct {
 
 type subscription struct {
 	users int // under the table's lock: followers, and those about to become one
-	// turn keeps the requests to the server in order, and guards inForce.
+	// turn keeps the requests to the server in order, and guards the rest.
 	turn    chan struct{}
 	inForce bool
+	server  mcpvisor.Client // a reload can put another under the same name
 }
 
 // A following is one client's interest in a resource, on so many of its streams.
@@ -44,9 +49,9 @@ func (g *Gateway) subscribe(ctx context.Context, t target) (err error) {
 
 	select {
 	case s.turn <- struct{}{}:
-		if !s.inForce {
-			err = g.source.Server(t.server).Subscribe(ctx, t.uri)
-			s.inForce = err == nil
+		if server := g.source.Server(t.server); !s.inForce || s.server != server {
+			err = server.Subscribe(ctx, t.uri)
+			s.inForce, s.server = err == nil, server
 		}
 		<-s.turn
 	case <-ctx.Done():
@@ -75,7 +80,7 @@ func (g *Gateway) unsubscribe(t target) {
 	if s.inForce {
 		ctx, cancel := context.WithTimeout(g.life, farewellTime)
 		defer cancel()
-		_ = g.source.Server(t.server).Unsubscribe(ctx, t.uri) // the host drops it either way
+		_ = s.server.Unsubscribe(ctx, t.uri) // the host drops it either way
 		s.inForce = false
 	}
 	table.mu.Lock()
@@ -84,6 +89,20 @@ func (g *Gateway) unsubscribe(t target) {
 		delete(table.byTarget, t)
 	}
 	<-s.turn
+}
+
+// renewSubscriptions restores those that the host has lost by removing their server.
+func (g *Gateway) renewSubscriptions() {
+	g.subscriptions.mu.Lock()
+	targets := slices.Collect(maps.Keys(g.subscriptions.byTarget))
+	g.subscriptions.mu.Unlock()
+	ctx, cancel := context.WithTimeout(g.life, fetchTimeout)
+	defer cancel()
+	for _, t := range targets {
+		if g.subscribe(ctx, t) == nil { // the next reload or follower tries a failed one again
+			g.unsubscribe(t)
+		}
+	}
 }
 
 // subscribeOld and unsubscribeOld serve the handshake revisions. The SDK would
