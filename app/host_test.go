@@ -45,7 +45,7 @@ func TestStart(t *testing.T) {
 		r.deps.Sweeper = sweeper
 		r.start()
 		r.is(domain.Ready, 1)
-		assert.Contains(r, r.log.String(), "pid 7 is left")
+		assert.Contains(r, r.logged(), "pid 7 is left")
 	})
 }
 
@@ -67,7 +67,7 @@ func TestReconnect(t *testing.T) {
 		r.begin(write, job{Take: second, End: crash})
 		r.succeeds(<-reconnect(r))
 		assert.Equal(r, second, r.elapsed())
-		assert.Contains(r, r.log.String(), `level=WARN msg="mcp server stopping"`)
+		assert.Contains(r, r.logged(), `level=WARN msg="mcp server stopping"`)
 	})
 	scenario(t, "it wakes a parked server, and reports how that went", func(r *rig) {
 		r.s.dialErr = errMissing

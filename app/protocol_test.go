@@ -182,7 +182,7 @@ func TestSamplingLimits(t *testing.T) {
 		r.start()
 		r.succeeds(r.call(read, job{ID: "a"}))
 		r.ran("a@30s")
-		assert.Contains(r, r.log.String(), "out of cheese")
+		assert.Contains(r, r.logged(), "out of cheese")
 	})
 }
 
@@ -226,7 +226,7 @@ func TestSubscriptions(t *testing.T) {
 		r.succeeds(r.host.Server("s").Subscribe(r.Context(), "a"))
 		refusal = &domain.Fault{Err: errors.New("HTTP 422"), Answered: true}
 		r.succeeds(r.host.Reconnect(r.Context(), "s"))
-		assert.Contains(r, r.log.String(), `"mcp subscription not renewed" server=s uri=a`)
+		assert.Contains(r, r.logged(), `"mcp subscription not renewed" server=s uri=a`)
 	})
 	scenario(t, "they need the capability", func(r *rig) {
 		r.start()

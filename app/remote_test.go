@@ -141,7 +141,7 @@ func TestRemoteOutages(t *testing.T) {
 		r.is(domain.Ready, 7)
 		assert.Len(r, r.s.seen().ran, 6)
 		assert.Equal(r, 6, r.stateLosses())
-		assert.NotContains(r, r.log.String(), "parked")
+		assert.NotContains(r, r.logged(), "parked")
 	})
 	scenario(t, "a network that is late after sleep delays the first call only", func(r *rig) {
 		n := r.startRemote(domain.StreamableHTTP)

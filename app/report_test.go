@@ -62,7 +62,7 @@ func TestLog(t *testing.T) {
 	aboveDebug := func(r *rig) string {
 		r.pass(0)
 		var lines []string
-		for _, line := range regexp.MustCompile(`level=(INFO|WARN|ERROR) msg="mcp server (.*?)"`).FindAllStringSubmatch(r.log.String(), -1) {
+		for _, line := range regexp.MustCompile(`level=(INFO|WARN|ERROR) msg="mcp server (.*?)"`).FindAllStringSubmatch(r.logged(), -1) {
 			lines = append(lines, line[1]+" "+line[2])
 		}
 		return strings.Join(lines, ", ")
@@ -75,7 +75,7 @@ func TestLog(t *testing.T) {
 		r.s.set(func() { r.s.dialErr = errMissing })
 		r.pass(time.Hour)
 		assert.Equal(r, "WARN parked, WARN parked", aboveDebug(r))
-		assert.Contains(r, r.log.String(), `level=DEBUG msg="mcp server backing off" server=s reason="connecting: the server exited (exit status 1)" retry_in=`)
+		assert.Contains(r, r.logged(), `level=DEBUG msg="mcp server backing off" server=s reason="connecting: the server exited (exit status 1)" retry_in=`)
 	})
 	scenario(t, "a crash warns and recycling does not, in order even if the handler is slow", func(r *rig) {
 		r.deps.Logger = slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
@@ -147,7 +147,7 @@ func TestSecretsAreMaskedEverywhereButInSuccess(t *testing.T) {
 		r.s.set(func() { r.s.dialErr = domain.PermanentFault(errors.New(secret)) })
 		shown["crash"] = r.call(read, job{End: crash})
 		shown["parked"], shown["close"] = r.call(read, job{}), r.host.Close()
-		shown["events"], shown["log"], shown["stderr log"] = r.events(), r.log.String(), stderrLog.String()
+		shown["events"], shown["log"], shown["stderr log"] = r.events(), r.logged(), stderrLog.String()
 		for where, what := range shown {
 			assert.NotContains(r, fmt.Sprint(what), secret, where)
 			assert.Contains(r, fmt.Sprint(what), "[redacted]", where)

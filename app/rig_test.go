@@ -165,6 +165,12 @@ func (r *rig) events() (events []domain.Event) {
 	return events
 }
 
+// logged waits, since a line may be written by another goroutine than the one that caused it.
+func (r *rig) logged() string {
+	synctest.Wait()
+	return r.log.String()
+}
+
 func (r *rig) succeeds(errs ...error) {
 	r.Helper()
 	for _, err := range errs {
