@@ -23,18 +23,18 @@ type queue struct {
 }
 
 // An outlook is all that a waiting call's fate depends on, but for the lane and
-// the time. The zero value differs from every real one.
+// its own deadlines. The zero value differs from every real one.
 type outlook struct {
-	state     domain.State
-	leaving   domain.StopReason
-	entry     *entry
-	tools     *domain.Toolset
-	holdUntil time.Time
-	removed   bool
+	state         domain.State
+	leaving       domain.StopReason
+	entry         *entry
+	tools         *domain.Toolset
+	holdUntil     time.Time
+	held, removed bool
 }
 
 func (s *server) outlook() outlook {
-	return outlook{s.life.State, s.life.Leaving, s.spec(), s.known.Load(), s.holdUntil, s.removed()}
+	return outlook{s.life.State, s.life.Leaving, s.spec(), s.known.Load(), s.holdUntil, s.now.Before(s.holdUntil), s.removed()}
 }
 
 // admit takes a call past the breaker and into the queue, or refuses it.
@@ -50,7 +50,8 @@ func (s *server) admit(c *call) {
 		return
 	}
 	s.counts.Calls++
-	// Whatever waits ahead of it waits for the lane, so a call that can run overtakes nothing.
+	// Whatever still waits after this waits for the lane, so a call that can run overtakes nothing.
+	s.dispatch()
 	switch limit := s.host.settings.Limits.QueuedCalls; {
 	case s.decide(c):
 	case len(s.waiting) >= limit:

@@ -235,6 +235,20 @@ func TestRemotePauses(t *testing.T) {
 		r.succeeds(r.call(write, job{ID: "b"}))
 		r.ran("b@20s")
 	})
+	for range 20 { // the timer and the newcomer race
+		scenario(t, "a call that comes just as one ends overtakes none", func(r *rig) {
+			n := r.startRemote(domain.StreamableHTTP)
+			r.s.Policy.Concurrency = domain.Serial
+			r.succeeds(r.reload())
+			n.set(pauseOf(20*second), 0)
+			r.fails(r.call(write, job{}), domain.ErrUnavailable, "429")
+			n.set(nil, 0)
+			first := r.begin(write, job{ID: "a"})
+			time.Sleep(20 * second)
+			r.succeeds(r.call(write, job{ID: "b"}), <-first)
+			r.ran("a@20s b@20s")
+		})
+	}
 	for name, trigger := range map[string]func(r *rig){
 		"a call":    func(r *rig) { _ = r.call(write, job{}) },
 		"a probe":   func(r *rig) { r.pass(3 * minute) },

@@ -46,7 +46,7 @@ func (g *Gateway) relayEvents(events <-chan mcpvisor.Event) {
 			g.tasks.spawn(g.renewSubscriptions)
 			g.announce("", g.resources, g.templates, g.prompts)
 		case mcpvisor.ResourceUpdated:
-			g.eachClient(func(c *client) { c.noticeUpdates(func(t target) bool { return t == target{event.Server, event.URI} }) })
+			g.eachClient(func(c *client) { c.noticeUpdates(func(t target) bool { return t.covers(event.Server, event.URI) }) })
 		case mcpvisor.ElicitationCompleted:
 			g.eachClient(func(c *client) { c.noticeVisit(visit{event.Server, event.ID}) })
 		case mcpvisor.EventsDropped:

@@ -27,6 +27,11 @@ type target struct{ server, uri string }
 
 func (t target) qualified() string { return qualifier + url.QueryEscape(t.server) + "/" + t.uri }
 
+// covers reports whether a URI is this resource or lies below it. An update may name either.
+func (t target) covers(server, uri string) bool {
+	return server == t.server && (uri == t.uri || strings.HasPrefix(uri, strings.TrimSuffix(t.uri, "/")+"/"))
+}
+
 // listedURI leaves a URI alone where it can, since results and prompts refer to it.
 func listedURI(server, uri string, contested bool) string {
 	if contested || strings.HasPrefix(uri, qualifier) {

@@ -132,6 +132,35 @@ func TestSubscriptionsAreSharedAndEndWithTheLastClient(t *testing.T) {
 	})
 }
 
+// A herald is a host whose events the test makes.
+type herald struct {
+	*mcpvisor.Host
+	events chan mcpvisor.Event
+}
+
+func (h herald) Events(ctx context.Context) <-chan mcpvisor.Event {
+	context.AfterFunc(ctx, func() { close(h.events) })
+	return h.events
+}
+
+func TestAnUpdateBelowAFollowedResourceIsPassedOn(t *testing.T) {
+	t.Parallel()
+	source := herald{rig.Started(t, rig.Servers{"s": local(options{SDK: true})}), make(chan mcpvisor.Event)}
+	g := gateway.New(source, gateway.Options{})
+	defer func() { assert.NoError(t, g.Close()) }()
+	updated := make(chan string, 4)
+	session := site{Gateway: g}.connect(t, way{revision: oldRevision}, &mcp.ClientOptions{
+		ResourceUpdatedHandler: func(_ context.Context, req *mcp.ResourceUpdatedNotificationRequest) { updated <- req.Params.URI },
+	})
+	for _, uri := range []string{"note://a", "note://day/", "note://blob"} {
+		require.NoError(t, session.Subscribe(t.Context(), &mcp.SubscribeParams{URI: uri}))
+	}
+	for _, uri := range []string{"note://blobs", "note://a/b", "note://day/7"} {
+		source.events <- mcpvisor.ResourceUpdated{ServerID: mcpvisor.ServerID{Server: "s"}, URI: uri}
+	}
+	assert.Equal(t, []string{"note://a", "note://day/"}, []string{receive(t, updated), receive(t, updated)})
+}
+
 func TestSubscriptionsOutliveTheirServersRemoval(t *testing.T) {
 	t.Parallel()
 	servers := rig.Servers{"s": local(options{SDK: true})}
