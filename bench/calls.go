@@ -32,7 +32,7 @@ func (w work) arguments() json.RawMessage {
 }
 
 // compareCalls times a call that ends with the result's text in hand.
-func compareCalls(clients []client, floor func(args json.RawMessage), kinds ...string) {
+func compareCalls(clients []client, floorName string, floor func(args json.RawMessage), kinds ...string) {
 	var t table
 	row := func(label string, w work, callers int) {
 		args, want := w.arguments(), w.text()
@@ -44,10 +44,7 @@ func compareCalls(clients []client, floor func(args json.RawMessage), kinds ...s
 				}
 			}})
 		}
-		if floor != nil {
-			contenders = append(contenders, contender{name: "bare pipe", work: func() { floor(args) }})
-		}
-		t.row(label, callers, contenders...)
+		t.row(label, callers, append(contenders, contender{name: floorName, work: func() { floor(args) }})...)
 	}
 	row("small call", small, 1)
 	row("small call, 32 callers", small, 32)
@@ -66,7 +63,7 @@ func stdioCalls() {
 	defer closeAll(clients)
 	bare, stop := barePipe("server 1")
 	defer stop()
-	compareCalls(clients, func(args json.RawMessage) { bare("tools/call", args) }, "prose", "code", "json", "structured", "base64", "cjk", "escaped-cjk")
+	compareCalls(clients, "bare pipe", func(args json.RawMessage) { bare("tools/call", args) }, "prose", "code", "json", "structured", "base64", "cjk", "escaped-cjk")
 }
 
 func listing() {

@@ -3,12 +3,14 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	mcpgoclient "github.com/mark3labs/mcp-go/client"
@@ -45,6 +47,18 @@ func serveHTTP() {
 	})))
 }
 
+// barePost is the floor: it sends a request with net/http, and discards the answer.
+func barePost(url string) func(args json.RawMessage) {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	return func(args json.RawMessage) {
+		request := slices.Concat([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get","arguments":`), args, []byte("}}"))
+		response, err := client.Post(url, "application/json", bytes.NewReader(request))
+		check(err)
+		must(io.Copy(io.Discard, response.Body))
+		check(response.Body.Close())
+	}
+}
+
 func httpCalls() {
 	server := command("http")
 	stdin, stdout := must(server.StdinPipe()), must(server.StdoutPipe())
@@ -60,7 +74,7 @@ func httpCalls() {
 			sdkClient(&mcp.StreamableClientTransport{Endpoint: url}),
 			mcpgoClient(must(mcpgoclient.NewStreamableHttpClient(url))),
 		}
-		compareCalls(clients, nil, "code", "json")
+		compareCalls(clients, "bare POST", barePost(url), "code", "json")
 		closeAll(clients)
 		fmt.Println()
 	}
