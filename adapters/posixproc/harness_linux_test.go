@@ -106,7 +106,11 @@ type host struct {
 }
 
 func startHost(t *testing.T, p plan, env ...string) *host {
-	cmd := exec.Command(self(t))
+	return startHostAs(t, exec.Command(self(t)), p, env...)
+}
+
+// startHostAs runs a command that in turn runs the test binary.
+func startHostAs(t *testing.T, cmd *exec.Cmd, p plan, env ...string) *host {
 	cmd.Env, cmd.Stderr = append([]string{p.env()}, env...), os.Stderr
 	orders, err := cmd.StdinPipe()
 	require.NoError(t, err)

@@ -61,3 +61,9 @@ func TestRealSparedPrograms(t *testing.T) {
 		})
 	}
 }
+
+// The leader of such a host's session is outside its namespace, so its session shows as 0.
+func TestProcessOneKeepsNoZombies(t *testing.T) {
+	need(t, "unshare")
+	checkNoZombies(t, exec.Command("unshare", "--map-root-user", "--pid", "--mount-proc", "--kill-child", self(t)))
+}

@@ -217,8 +217,12 @@ func TestTreeThatKeepsForking(t *testing.T) {
 
 func TestHostThatAdoptsOrphansKeepsNoZombies(t *testing.T) {
 	t.Parallel()
+	checkNoZombies(t, exec.Command(self(t)))
+}
+
+func checkNoZombies(t *testing.T, host *exec.Cmd) {
 	y := newYard(t)
-	h := startHost(t, plan{Adopts: true, Command: y.server("sleep 600 & setsid sleep 600 & (trap '' TERM; setsid sleep 600 &)" + stubborn)})
+	h := startHostAs(t, host, plan{Adopts: true, Command: y.server("sleep 600 & setsid sleep 600 & (trap '' TERM; setsid sleep 600 &)" + stubborn)})
 	descendants := y.await(t, "sleep", 4)
 
 	h.do("stop")

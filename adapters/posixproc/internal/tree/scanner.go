@@ -112,6 +112,7 @@ func index(table []*process) *snapshot {
 	}
 	for _, p := range table {
 		// A process loses its session while it is reaped, and would then pass for a stranger who leads it.
+		// This also drops sessions led from outside the PID namespace, which can be the host's but never a server's.
 		if p.session <= 0 {
 			continue
 		}

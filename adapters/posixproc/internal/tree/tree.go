@@ -35,20 +35,21 @@ func (t *Tree) Census(asked time.Time) error {
 	if err != nil {
 		return err
 	}
-	t.reapOrphans(t.note(snap), snap)
+	t.reapOrphans(t.note(snap))
 	return nil
 }
 
 // reapOrphans is for a host that adopts orphans, as process 1 of a container
 // does. Nobody else would take the tree's dead out of the process table.
-func (t *Tree) reapOrphans(members map[int]*process, snap *snapshot) {
+func (t *Tree) reapOrphans(members map[int]*process) {
 	host, root := t.record.Host.Identity, t.record.Root
-	if host.PID != syscall.Getpid() || snap.find(host) == nil || root.PID == 0 {
+	if host.PID != syscall.Getpid() || root.PID == 0 {
 		return
 	}
 	for _, p := range members {
-		if p.zombie && p.parent == host.PID && p.Identity != root && p.holdsNumber() {
-			_, _ = syscall.Wait4(p.PID, nil, syscall.WNOHANG, nil) // the application may have been first
+		// The snapshot's parent may have died since, so the kernel is left to say whose child p is.
+		if p.zombie && p.Identity != root && host.holdsNumber() && p.holdsNumber() {
+			_, _ = syscall.Wait4(p.PID, nil, syscall.WNOHANG, nil)
 		}
 	}
 }
