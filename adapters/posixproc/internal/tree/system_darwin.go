@@ -3,7 +3,6 @@ package tree
 import (
 	"encoding/binary"
 	"errors"
-	"strings"
 	"syscall"
 	"time"
 	"unsafe"
@@ -57,8 +56,11 @@ func argsAndEnviron(pid int) (args []string, environ string) {
 	if err != nil || len(raw) < 4 {
 		return nil, ""
 	}
-	_, rest := str.Cut(string(raw[4:]), 0)
-	rest = strings.TrimLeft(rest, "\x00")
+	// The padding is counted, since an empty first argument looks like more of it.
+	const word = 8
+	path, rest := str.Cut(string(raw[4:]), 0)
+	padding := word - 1 - len(path)%word
+	rest = rest[min(padding, len(rest)):]
 	for n := binary.NativeEndian.Uint32(raw); n > 0 && rest != ""; n-- {
 		var arg string
 		arg, rest = str.Cut(rest, 0)
