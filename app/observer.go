@@ -15,7 +15,17 @@ func (c *connection) Heard()              { c.heard.Store(int64(time.Since(c.lau
 func (c *connection) Noise(line []byte)   { c.server.output.addNoise(line) }
 func (c *connection) Stderr(lines []byte) { c.server.output.addStderr(lines) }
 
-func (c *connection) Announce(event domain.Event) { c.server.host.events.publish(event) }
+// Announce throttles the events after which listeners list again.
+func (c *connection) Announce(event domain.Event) {
+	switch s := c.server; event.(type) {
+	case domain.ResourcesChanged:
+		s.update(func() { s.resourceNotices = s.resourceNotices.Notice(s.now) })
+	case domain.PromptsChanged:
+		s.update(func() { s.promptNotices = s.promptNotices.Notice(s.now) })
+	default:
+		s.host.events.publish(event)
+	}
+}
 
 func (c *connection) Log(level slog.Level, logger, text string) {
 	s := c.server
@@ -34,6 +44,17 @@ func (c *connection) lastHeard() time.Time { return c.launched.Add(time.Duration
 
 // The methods below run under the server's lock. News of a connection that has
 // been replaced must not reach the lifecycle.
+
+func (s *server) passNotices() {
+	if s.due(s.resourceNotices.DueAt()) {
+		s.resourceNotices = s.resourceNotices.Pass(s.now)
+		s.host.events.publish(domain.ResourcesChanged{ServerID: s.id})
+	}
+	if s.due(s.promptNotices.DueAt()) {
+		s.promptNotices = s.promptNotices.Pass(s.now)
+		s.host.events.publish(domain.PromptsChanged{ServerID: s.id})
+	}
+}
 
 func (c *connection) lose(cause error) {
 	if s := c.server; s.conn == c && c.lost == nil {

@@ -39,6 +39,8 @@ type server struct {
 	queue
 	holdUntil         time.Time // the end of a pause that the server asked for
 	subscriptions     map[string]bool
+	resourceNotices   domain.Throttle
+	promptNotices     domain.Throttle
 	samplings         domain.SamplingRate
 	stopAwaitingLogin context.CancelFunc
 	epoch             int             // counts the reloads that void approvals
@@ -92,6 +94,7 @@ func (s *server) update(change func()) {
 	change()
 	s.dispatch()
 	s.tend()
+	s.passNotices()
 	s.wakeAt(s.life.Deadline())
 	if s.changed != nil {
 		close(s.changed)
