@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"sync"
 	"time"
 
 	"github.com/mcpvisor/mcpvisor"
@@ -59,6 +60,24 @@ func ExampleHost_Call() {
 	default:
 		fmt.Println(res.Text(), res.IsError)
 	}
+}
+
+var requested []struct {
+	Name      string
+	Arguments json.RawMessage
+}
+
+func ExampleOnQueued() {
+	var calls sync.WaitGroup
+	for _, call := range requested {
+		placed, next := context.WithCancel(ctx)
+		calls.Go(func() {
+			defer next()
+			fmt.Println(host.Call(ctx, call.Name, call.Arguments, mcpvisor.OnQueued(next)))
+		})
+		<-placed.Done()
+	}
+	calls.Wait()
 }
 
 func ExampleWithApprover() {

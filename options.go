@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/mcpvisor/mcpvisor/adapters/homedir"
@@ -123,6 +124,17 @@ func InMemory() Option { return func(o *options) { o.dirs = homedir.Dirs{} } }
 // OnProgress reports a call's progress, in order, in the goroutine that called Call.
 func OnProgress(report func(Progress)) CallOption {
 	return func(o *ports.CallOptions) { o.OnProgress = report }
+}
+
+// OnQueued calls report once the call has its place in its server's queue, or is
+// about to wait for an approver. Start the next concurrent call then, or when
+// this one returns, and writes that run one at a time run in that order.
+// report runs at most once, and must not block.
+func OnQueued(report func()) CallOption {
+	if report != nil {
+		report = sync.OnceFunc(report)
+	}
+	return func(o *ports.CallOptions) { o.OnQueued = report }
 }
 
 // CallTimeout replaces the server's timeout for one call. Like that, it bounds

@@ -26,6 +26,7 @@ type call struct {
 	needs      func(domain.Capabilities) bool // what the server must offer, if anything
 	ctx        context.Context                // the caller's, for the server's own requests
 	cancel     context.CancelCauseFunc
+	onQueued   func()
 	lookOnly   bool // it only waits for the server's first list
 	isTool     bool
 	toolFailed bool
@@ -127,7 +128,7 @@ func checkArguments(args json.RawMessage, meta map[string]json.RawMessage, limit
 }
 
 func (s *server) newCall(name string, options ports.CallOptions) *call {
-	c := &call{server: s, name: name, clock: domain.CallClock{Silence: s.spec().Policy.Timeout, Total: s.spec().Policy.MaxTimeout}}
+	c := &call{server: s, name: name, onQueued: options.OnQueued, clock: domain.CallClock{Silence: s.spec().Policy.Timeout, Total: s.spec().Policy.MaxTimeout}}
 	if options.Timeout > 0 {
 		c.clock.Silence, c.clock.Total = options.Timeout, max(c.clock.Total, options.Timeout)
 	}
@@ -175,6 +176,7 @@ func (c *call) queueAndSend(callerCtx context.Context, req ports.Request) (raw j
 	c.ctx, c.cancel, req.Watcher = ctx, cancel, c
 
 	s.update(func() { s.admit(c) })
+	c.reportQueued()
 	for again := true; again; {
 		if err := c.awaitTurn(callerCtx); err != nil {
 			return nil, err
@@ -185,6 +187,12 @@ func (c *call) queueAndSend(callerCtx context.Context, req ports.Request) (raw j
 		s.update(func() { again, err = s.finish(ctx, callerCtx, c, err) })
 	}
 	return raw, err
+}
+
+func (c *call) reportQueued() {
+	if c.onQueued != nil {
+		c.onQueued()
+	}
 }
 
 func (c *call) awaitTurn(ctx context.Context) error {

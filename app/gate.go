@@ -40,6 +40,7 @@ func (c *call) passGate(ctx context.Context, args json.RawMessage, approver port
 		return err
 	}
 
+	c.reportQueued()
 	request := domain.ApprovalRequest{Profile: s.id.Profile, Tool: *c.tool, Arguments: bytes.Clone(args)}
 	decision, err := ask(ctx, cmp.Or(approver, s.profile.approver), request)
 	if err != nil {

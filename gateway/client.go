@@ -17,6 +17,7 @@ type client struct {
 	admitted bool // set before any request is served
 	life     context.Context
 	leave    context.CancelFunc
+	line     line
 
 	mu           sync.Mutex
 	session      *mcp.ServerSession

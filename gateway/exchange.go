@@ -23,6 +23,8 @@ type exchange struct {
 	params []byte
 	// batched is set if the result has to go through the SDK's encoder after all.
 	batched bool
+	// atFront is set for a call that has joined its client's line behind others.
+	atFront chan struct{}
 	taken   atomic.Bool // by a handler
 	dropped atomic.Bool // the client has cancelled it, and gets no response
 	result  atomic.Pointer[result]
@@ -53,6 +55,9 @@ func (c *client) expect(req *jsonrpc.Request, batched bool) (*exchange, error) {
 	}
 	ex := &exchange{id: req.ID, method: req.Method, params: req.Params, batched: batched}
 	c.exchanges[ex.id] = ex
+	if c.stream && ex.method == "tools/call" {
+		c.line.join(ex)
+	}
 	return ex, nil
 }
 
@@ -69,6 +74,7 @@ func (c *client) exchange(id jsonrpc.ID) *exchange {
 }
 
 func (c *client) forget(ex *exchange) {
+	c.line.leave(ex)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.exchanges[ex.id] == ex {

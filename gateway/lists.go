@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/mcpvisor/mcpvisor"
 	"github.com/mcpvisor/mcpvisor/domain/rawjson"
@@ -36,6 +37,8 @@ type list struct {
 type item struct {
 	key string
 	raw []byte
+	// template is set for a resource template that parses.
+	template *uritemplate.Template
 }
 
 // newItem leaves out each member that does not fit the protocol's type T, and
@@ -53,7 +56,7 @@ func newItem[T any](key string, raw []byte) item {
 	if rawjson.IsAbsent(rawjson.Member(raw, "name")) {
 		kept = kept.withText("name", withoutTags(key))
 	}
-	return item{key, kept.end()}
+	return item{key: key, raw: kept.end()}
 }
 
 // A share is what is known of one server's list.

@@ -20,6 +20,8 @@ const (
 	qualifier = "mcpvisor://"
 
 	maxLinks, maxLinkBytes = 4096, 2048
+	// maxTemplateBytes keeps out a template of over 1,000 variables, on which the library panics.
+	maxTemplateBytes = 2000
 )
 
 // A target is a resource or a template on its server, under the URI that it has there.
@@ -57,7 +59,13 @@ func templateList(g *Gateway) *list {
 		gateway: g, member: "resourceTemplates", key: "uriTemplate", changed: resourcesChanged, offered: offersResources, name: listedURI,
 		fetch: func(ctx context.Context, server mcpvisor.Client) ([]item, error) {
 			listed, err := server.ResourceTemplates(ctx)
-			return itemsOf(listed, err, func(t mcpvisor.ResourceTemplate) item { return newItem[mcp.ResourceTemplate](t.URITemplate, t.Raw) })
+			return itemsOf(listed, err, func(t mcpvisor.ResourceTemplate) item {
+				it := newItem[mcp.ResourceTemplate](t.URITemplate, t.Raw)
+				if len(t.URITemplate) <= maxTemplateBytes {
+					it.template, _ = uritemplate.New(t.URITemplate) // a malformed one is listed, and matches nothing
+				}
+				return it
+			})
 		},
 	}
 }
@@ -114,7 +122,7 @@ func (g *Gateway) ownersOf(ctx context.Context, servers []mcpvisor.Status, uri s
 		switch server := s.Server; {
 		case slices.ContainsFunc(resources[server], isListed), slices.ContainsFunc(templates[server], isListed), g.links.has(target{server, uri}):
 			owners = append(owners, server)
-		case slices.ContainsFunc(templates[server], func(it item) bool { return matches(it.key, uri) }):
+		case slices.ContainsFunc(templates[server], func(it item) bool { return it.template != nil && it.template.Regexp().MatchString(uri) }):
 			matching = append(matching, server)
 		}
 	}
@@ -122,11 +130,6 @@ func (g *Gateway) ownersOf(ctx context.Context, servers []mcpvisor.Status, uri s
 		return matching
 	}
 	return owners
-}
-
-func matches(template, uri string) bool {
-	parsed, err := uritemplate.New(template)
-	return err == nil && parsed.Regexp().MatchString(uri)
 }
 
 // links remembers the latest resources that tools have linked to, which need not be in any list.

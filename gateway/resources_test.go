@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -236,4 +237,43 @@ func TestAnOldClientsSubscriptionsLeaveNothingInTheSDK(t *testing.T) {
 	require.NoError(t, receive(t, c.ended))
 	require.NoError(t, s.Close())
 	assert.Zero(t, reflect.ValueOf(s.Gateway).Elem().FieldByName("server").Elem().FieldByName("resourceSubscriptions").Len())
+}
+
+func TestAListenLeavesOutWhatCannotBeFollowed(t *testing.T) {
+	t.Parallel()
+	ledger := rig.Ledger(t)
+	server := local(options{SDK: true, Ledger: ledger})
+	server.Endpoint.Protocol = mcpvisor.ProtocolLegacy
+	c := serve(t, rig.Servers{"s": server}, gateway.Options{}).wire(t, way{revision: newRevision})
+	listen := func(wanted string) (agreed, refusal string) {
+		c.write(c.frame("subscriptions/listen", `"notifications":{`+wanted+`},`, ""))
+		for agreed+refusal == "" {
+			line, err := c.lines.ReadString('\n')
+			require.NoError(t, err)
+			agreed, refusal = at(line, "params", "notifications"), at(line, "error", "message")
+		}
+		return agreed, refusal
+	}
+
+	agreed, refusal := listen(`"resourceSubscriptions":["mcpvisor://none/a","note://a","note://a"]`)
+	assert.JSONEq(t, `{"resourceSubscriptions":["note://a"]}`, agreed, refusal)
+	agreed, refusal = listen(`"toolsListChanged":true,"resourceSubscriptions":["mcpvisor://none/a"]`)
+	assert.JSONEq(t, `{"toolsListChanged":true}`, agreed, refusal)
+	_, refusal = listen(`"resourceSubscriptions":["mcpvisor://none/a"]`)
+	assert.Contains(t, refusal, "no server lists")
+
+	assert.Empty(t, ledger.Entries("unsubscribed"))
+	c.write(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
+	rig.Eventually(t, "the server is told", func() bool { return len(ledger.Entries("unsubscribed")) == 1 })
+}
+
+func TestAnOddTemplateHidesNoOtherServersResource(t *testing.T) {
+	t.Parallel()
+	odd := local(options{Offers: `"resources":{}`, Results: map[string]string{
+		"resources/list":           `{"resources":[]}`,
+		"resources/templates/list": `{"resourceTemplates":[{"uriTemplate":"{"},{"uriTemplate":"{` + strings.Repeat("a,", 1001) + `a}"}]}`,
+	}})
+	c := serve(t, rig.Servers{"odd": odd, "sdk": local(options{SDK: true})}, gateway.Options{ListWait: rig.Patience}).wire(t, way{revision: oldRevision})
+	response := c.request("resources/read", `"uri":"note://day/7",`, "")
+	assert.Equal(t, "text of note://day/7", at(response, "result", "contents", "0", "text"), response)
 }

@@ -42,6 +42,7 @@ type question struct {
 func (g *Gateway) answer(r *request, m method) ([]byte, error) {
 	switch {
 	case r.stateless && m.asks && r.state != "":
+		r.client.line.leave(r.exchange) // its call is past the line
 		f, err := g.unpark(r)
 		if err != nil {
 			return nil, err

@@ -35,14 +35,9 @@ func (g *Gateway) newServer() *mcp.Server {
 			Completions: &mcp.CompletionCapabilities{},
 			Logging:     &mcp.LoggingCapabilities{}, //nolint:staticcheck // Deprecated, and still part of every revision.
 		},
-		// These serve subscriptions/listen.
-		SubscribeHandler: func(ctx context.Context, req *mcp.SubscribeRequest) error {
-			return clientOf(ctx).follow(ctx, req.Params.URI)
-		},
-		UnsubscribeHandler: func(ctx context.Context, req *mcp.UnsubscribeRequest) error {
-			clientOf(ctx).unfollow(req.Params.URI)
-			return nil
-		},
+		// The SDK wants these for subscriptions/listen, whose resources client.listen has followed by then.
+		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
+		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
 	})
 	server.AddSendingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler { g.send = next; return next })
 	server.AddReceivingMiddleware(g.receive)
@@ -97,7 +92,7 @@ func (g *Gateway) receive(next mcp.MethodHandler) mcp.MethodHandler {
 
 		switch {
 		case !ours:
-			return g.leaveToSDK(r, func() (mcp.Result, error) { return next(ctx, name, req) })
+			return g.leaveToSDK(r, req.GetParams(), func() (mcp.Result, error) { return next(ctx, name, req) })
 		case !counted:
 			return nil, rpcError(fmt.Errorf("the request did not run: %w", errClosing))
 		}
@@ -135,11 +130,18 @@ func (g *Gateway) survive(err *error) {
 	}
 }
 
-func (g *Gateway) leaveToSDK(r *request, handle func() (mcp.Result, error)) (mcp.Result, error) {
+func (g *Gateway) leaveToSDK(r *request, params mcp.Params, handle func() (mcp.Result, error)) (mcp.Result, error) {
 	if r.method == "initialize" || r.method == "subscriptions/listen" {
 		if err := r.client.attach(r.session); err != nil {
 			return nil, err
 		}
+	}
+	if listen, _ := params.(*mcp.SubscriptionsListenParams); listen != nil && listen.Notifications != nil {
+		stop, err := r.client.listen(r.ctx, listen.Notifications)
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
 	}
 	res, err := handle()
 	if err != nil {

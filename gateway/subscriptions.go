@@ -1,11 +1,14 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor"
 )
@@ -15,6 +18,8 @@ const (
 	// farewellTime bounds telling a server that no client follows a resource any more.
 	farewellTime = 2 * time.Second
 )
+
+var errFollowsTooMany = invalidParams("a client can follow %d resources. Unsubscribe from one first", maxFollowing)
 
 // subscriptions hold one with the server for all clients that follow a resource.
 type subscriptions struct {
@@ -116,6 +121,35 @@ func unsubscribeOld(_ context.Context, r *request) ([]byte, error) {
 	return []byte("{}"), nil
 }
 
+// listen follows the resources of a subscriptions/listen until stop is called. It
+// strikes out those that cannot be followed, so that one server's fault costs the
+// client no other's notices, and fails only if nothing at all is left.
+func (c *client) listen(ctx context.Context, wanted *mcp.NotificationSubscriptions) (stop func(), err error) {
+	if len(wanted.ResourceSubscriptions) > maxFollowing {
+		return nil, errFollowsTooMany
+	}
+	var followed []string
+	for _, uri := range wanted.ResourceSubscriptions {
+		if slices.Contains(followed, uri) {
+			continue
+		}
+		if failure := c.follow(ctx, uri); failure == nil {
+			followed = append(followed, uri)
+		} else {
+			err = cmp.Or(err, failure)
+		}
+	}
+	if err != nil && len(followed) == 0 && !wanted.ToolsListChanged && !wanted.PromptsListChanged && !wanted.ResourcesListChanged {
+		return nil, err
+	}
+	wanted.ResourceSubscriptions = followed
+	return func() {
+		for _, uri := range followed {
+			c.unfollow(uri)
+		}
+	}, nil
+}
+
 func (c *client) follow(ctx context.Context, uri string) error {
 	if !c.admitted {
 		return invalidParams("this gateway keeps no sessions, so it could not send the updates. Use revision %s", statelessRevision)
@@ -139,7 +173,7 @@ func (c *client) follow(ctx context.Context, uri string) error {
 		c.mu.Unlock()
 		return nil
 	case f == nil:
-		err = invalidParams("a client can follow %d resources. Unsubscribe from one first", maxFollowing)
+		err = errFollowsTooMany
 	case !c.handshaken:
 		f.streams++
 	}

@@ -138,7 +138,12 @@ func (g *Gateway) callTool(ctx context.Context, r *request) ([]byte, error) {
 	if g.opts.Search || g.opts.Only != "" {
 		g.awaitStart(ctx)
 	}
-	result, err := g.tools.Call(ctx, r.name, r.arguments, r.callOptions()...)
+	opts := r.callOptions()
+	if r.client.stream {
+		opts = append(opts, mcpvisor.OnQueued(func() { r.client.line.leave(r.exchange) }))
+		r.awaitFront(ctx)
+	}
+	result, err := g.tools.Call(ctx, r.name, r.arguments, opts...)
 	if err == nil {
 		g.noteLinks(ctx, r, result)
 		return result.Raw, nil

@@ -26,6 +26,8 @@ type CallOptions struct {
 	OnProgress func(domain.Progress)
 	// OnLog gets the log entries that are known to belong to the call.
 	OnLog func(params json.RawMessage)
+	// OnQueued is told when the call has its place in its server's queue, and before it waits for an approver.
+	OnQueued func()
 	// Timeout replaces the server's limit on the call's silence.
 	Timeout time.Duration
 	// Meta holds entries for the request's _meta.
