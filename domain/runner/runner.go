@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -87,14 +88,21 @@ func shellCommand(words []word) []word {
 func (g grammar) read(words []word) (_ Invocation, ok bool) {
 	inv := Invocation{Options: map[string]string{}, Plain: true}
 	var operands, main, extra []word
-	for flags := true; len(words) > 0; {
+	for flags, lead := true, 0; len(words) > 0; {
 		w := words[0]
 		words = words[1:]
 		if flags && w.text == "--" {
-			flags = false
+			flags = g.unending
 			continue
 		}
 		if !flags || !strings.HasPrefix(w.text, "-") {
+			if lead == 0 && g.lead != nil && len(operands) < len(g.subcommand) {
+				lead = g.lead(w.text)
+			}
+			if lead > 0 {
+				lead--
+				continue
+			}
 			operands = append(operands, w)
 			flags = flags && (g.interspersed || len(operands) <= len(g.subcommand))
 			continue
@@ -119,9 +127,10 @@ func (g grammar) read(words []word) (_ Invocation, ok bool) {
 		}
 		operands = operands[1:]
 	}
+	var renamed map[string]string
 	if len(operands) > 0 {
 		if _, script := inv.Options[g.script]; len(main) == 0 && (g.script == "" || !script) {
-			main = operands[:1]
+			main, renamed = operands[:1], g.renamed
 		}
 		for _, w := range operands[1:] {
 			inv.Args = append(inv.Args, w.text)
@@ -130,6 +139,7 @@ func (g grammar) read(words []word) (_ Invocation, ok bool) {
 	for _, w := range slices.Concat(main, extra) {
 		inv.Specs = append(inv.Specs, w.text)
 		if pkg, ok := g.spec(w); ok {
+			pkg.Name = cmp.Or(renamed[pkg.Name], pkg.Name)
 			inv.Packages = append(inv.Packages, pkg)
 		}
 	}

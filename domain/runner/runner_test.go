@@ -30,10 +30,23 @@ func TestPackages(t *testing.T) {
 			"npm exec a", "npm x -- a --package b", "npm --prefix /p exec cmd --package a", "npm exec -p a", "npm exec --yes true a",
 			"npx other@npm:a", "npx npm:a", "bunx --bun a", "bun x -p a cmd", "bun --bun x a",
 			"pnpm dlx --allow-build b a --package c", "pnpm --package=a -c dlx cmd", "pnpx a", "yarn dlx -q -p a cmd",
+			"pn dlx a", "pnx a", "pnpm pm dlx a", "pnpm with current dlx a", "pnpm with 11 --package a dlx cmd", "pnpm recursive dlx a",
+			"pnpm dlx --prefix d a", "pnpm --node-linker hoisted dlx a", "pnpx --env-file e --minimum-release-age 5 --store s a",
+			"pnpm dlx --pack a cmd", "pnpm dlx --repo silent --use a", "pnpm dlx -cC d a", "pnpm dlx -Cd a", "pnpm dlx -package a cmd",
+			"pnpm dlx --ignore-scripts true --color never a", "pnpm dlx --color a", "pnpm dlx -p a b", "pnpm dlx --config.dir=d a",
+			"bunx --env-file e --minimum-release-age 5 a", "bun x --registry http://r --ca c --cafile f --cwd d a", "bunx -- -p a cmd",
+			"bunx --trust -y a", "bunx a@npm:^1", "bunx other@npm:a", "pnpm dlx a@npm:^1",
+			"yarn --cwd d dlx a", "yarn ./d dlx a", "yarn workspace w dlx a", "yarn dlx a@npm:latest", "yarn dlx other@npm:a@^1",
 		},
-		"npm/@s/a/1.2.3":       {"npx @s/a@1.2.3", "npx @s/a@v1.2.3", "npx @s/a@=1.2.3+build", "npx @x/y@npm:@s/a@1.2.3"},
-		"npm/Old.js/1.0.0-b.1": {"npx Old.js@1.0.0-b.1"},
-		"npm/a/ npm/b/2.0.0":   {"npx -p a -p ./local --package b@2.0.0 cmd", "yarn dlx -p a -p b@2.0.0 cmd"},
+		"npm/@anthropic-ai/claude-code/": {"bunx claude mcp serve"},
+		"npm/typescript/5.0.0":           {"bun x tsc@5.0.0"},
+		"npm/tsc/":                       {"bunx -p tsc cmd", "npx tsc"},
+		"npm/pm/":                        {"pnpm dlx pm", "pnx pm"},
+		"npm/a/ npm/b/":                  {"pnpm dlx --config.package=b a"},
+		"npm/a/1.2.3":                    {"yarn dlx a@npm:1.2.3", "bunx a@npm:1.2.3", "pnx a@npm:1.2.3"},
+		"npm/@s/a/1.2.3":                 {"npx @s/a@1.2.3", "npx @s/a@v1.2.3", "npx @s/a@=1.2.3+build", "npx @x/y@npm:@s/a@1.2.3"},
+		"npm/Old.js/1.0.0-b.1":           {"npx Old.js@1.0.0-b.1"},
+		"npm/a/ npm/b/2.0.0":             {"npx -p a -p ./local --package b@2.0.0 cmd", "yarn dlx -p a -p b@2.0.0 cmd"},
 		"PyPI/my-tool/": {
 			"uvx My_.Tool", "uvx my-tool@latest --from other", "uvx my-tool[a,b]>=1,<2", "uvx my-tool==1.*", "uvx my-tool==1,!=2",
 			"uvx -p 3.12 my-tool", "uvx -qp 3.12 my-tool", "uvx -p3.12 my-tool", "uvx --from my-tool cmd", "uvx -- my-tool",
@@ -67,7 +80,7 @@ func TestPackages(t *testing.T) {
 }
 
 func TestOtherCommands(t *testing.T) {
-	for _, line := range []string{"node npx a", "npm run x", "npm", "uv run a", "uv tool", "bun a.ts", "pnpm exec a", "cmd", "cmd /c", "cmd /c ␣", "cmd /c node a"} {
+	for _, line := range []string{"node npx a", "npm run x", "npm", "uv run a", "uv tool", "bun a.ts", "pnpm exec a", "pnpm with dlx", "yarn run dlx a", "cmd", "cmd /c", "cmd /c ␣", "cmd /c node a"} {
 		_, _, ok := parse(line)
 		assert.False(t, ok, line)
 	}
@@ -94,6 +107,8 @@ func TestPin(t *testing.T) {
 		"npx -y a a":                             "-y a@9.9.9 a",
 		"npx --package=x@npm:@s/a@^1 -p b@c d":   "--package=x@npm:@s/a@9.9.9 -p b@9.9.9 d",
 		"cmd /c npx␣-p␣a␣-p␣b@latest␣a":          "/c npx -p a@9.9.9 -p b@9.9.9 a",
+		"yarn dlx a@npm:^1":                      "dlx a@9.9.9",
+		"bunx tsc@5":                             "tsc@9.9.9",
 		"uvx -wb>1,<3,c;os_name=='' A[x]@latest": "-wb==9.9.9,c==9.9.9;os_name=='' A[x]==9.9.9",
 	} {
 		inv, args, _ := parse(line)

@@ -46,6 +46,10 @@ var (
 	npmVersion = regexp.MustCompile(`^[=v\s]*(\d+\.\d+\.\d+(?:-[\w.-]+)?)(?:\+[\w.-]+)?$`)
 	npmArchive = regexp.MustCompile(`(?i)^[^@].*\.(tgz|tar\.gz|tar)$|.@.*\.(tgz|tar\.gz|tar)$`)
 
+	// These match NAME@npm:RANGE, which is no alias. To yarn a lone word there is a tag.
+	ownRange  = regexp.MustCompile(`^(@?[^@:]+)@npm:((?:[~^<>=*]|v?\d+\.\d)[^@/]*)$`)
+	yarnRange = regexp.MustCompile(`^(@?[^@:]+)@npm:([^@/]*)$`)
+
 	pythonName    = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?(\s*(?:[@(<>=!~][^;/\\:]*)?)(?:;.*)?$`)
 	pythonVersion = regexp.MustCompile(`^(?:===?|@)\s*v?(\d[\w.!+-]*)$`)
 	pythonFile    = regexp.MustCompile(`(?i)\.(whl|zip|tar\.gz|tgz|pyw?)$`)
@@ -66,6 +70,20 @@ func npmSpec(w word) (Package, bool) {
 		p.Version = exact[1]
 	}
 	return p, true
+}
+
+func ownRangeSpec(w word) (Package, bool) { return rangeOrAlias(ownRange, w) }
+
+func yarnSpec(w word) (Package, bool) { return rangeOrAlias(yarnRange, w) }
+
+func rangeOrAlias(form *regexp.Regexp, w word) (Package, bool) {
+	match := form.FindStringSubmatch(w.text)
+	if match == nil {
+		return npmSpec(w)
+	}
+	p, ok := npmSpec(word{text: match[1] + "@" + match[2]})
+	p.selector = w.from(len(match[1]))
+	return p, ok
 }
 
 func uvSpec(w word) (Package, bool) {
