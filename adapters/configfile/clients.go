@@ -36,7 +36,11 @@ type Client struct {
 // Clients says where other programs keep their servers, given the user's home
 // folder and the one that os.UserConfigDir returns.
 func Clients(home, appData string) []Client {
-	const extensions = "Code/User/globalStorage/"
+	const (
+		extensions = "Code/User/globalStorage/"
+		// Windows keeps a packaged app's writes to %APPDATA% here.
+		claudePackage = "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/"
+	)
 	in := func(folder string, files ...string) []string {
 		for i, file := range files {
 			files[i] = filepath.Join(folder, file)
@@ -45,13 +49,15 @@ func Clients(home, appData string) []Client {
 	}
 	return []Client{
 		{Hermes, "Hermes Agent", in(home, ".hermes/config.yaml"), nil},
-		{ClaudeDesktop, "Claude Desktop", in(appData, "Claude/claude_desktop_config.json"), nil},
+		{ClaudeDesktop, "Claude Desktop", append(in(home, claudePackage+"Claude/claude_desktop_config.json"),
+			in(appData, "Claude/claude_desktop_config.json")...), nil},
 		{ClaudeCode, "Claude Code", in(home, ".claude.json"), in("", ".mcp.json")},
 		{Cursor, "Cursor", in(home, ".cursor/mcp.json"), in("", ".cursor/mcp.json")},
 		{VSCode, "VS Code", in(appData, "Code/User/mcp.json"), in("", ".vscode/mcp.json")},
 		{Gemini, "Gemini CLI", in(home, ".gemini/settings.json"), in("", ".gemini/settings.json")},
 		{Codex, "Codex", in(home, ".codex/config.toml"), in("", ".codex/config.toml")},
-		{Windsurf, "Windsurf", in(home, ".codeium/windsurf/mcp_config.json"), nil},
+		{Windsurf, "Windsurf", append(in(appData, "devin/mcp_config.json"),
+			in(home, ".config/devin/mcp_config.json", ".codeium/windsurf/mcp_config.json", ".codeium/mcp_config.json")...), nil},
 		{Cline, "Cline", append(in(home, ".cline/data/settings/cline_mcp_settings.json"),
 			in(appData, extensions+"saoudrizwan.claude-dev/settings/cline_mcp_settings.json")...), nil},
 		{Roo, "Roo Code", in(appData, extensions+"rooveterinaryinc.roo-cline/settings/mcp_settings.json"), in("", ".roo/mcp.json")},

@@ -323,3 +323,25 @@ func TestUserFilesServeTheWorkingFolder(t *testing.T) {
 		}, servers)
 	}
 }
+
+func TestClientsFurtherFiles(t *testing.T) {
+	t.Parallel()
+	found := map[string]configfile.Format{}
+	for _, client := range configfile.Clients("home", "app") {
+		for _, path := range client.UserFiles {
+			found[filepath.ToSlash(path)] = client.Format
+		}
+	}
+	for path, want := range map[string]configfile.Format{
+		"home/.config/devin/mcp_config.json":     configfile.Windsurf,
+		"app/devin/mcp_config.json":              configfile.Windsurf,
+		"home/.codeium/mcp_config.json":          configfile.Windsurf,
+		"home/.codeium/windsurf/mcp_config.json": configfile.Windsurf,
+		"home/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json": configfile.ClaudeDesktop,
+	} {
+		assert.Equal(t, want, found[path], path)
+		cfg := load(t, path, `{"mcpServers": {"a": {"command": "${A}"}}}`)
+		assert.Equal(t, "$${A}", cfg.Servers["a"].Endpoint.Command, path)
+		assert.Empty(t, cfg.Workspace, path)
+	}
+}
