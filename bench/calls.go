@@ -59,11 +59,17 @@ func compareCalls(clients []client, floorName string, floor func(args json.RawMe
 }
 
 func stdioCalls() {
-	clients := stdioClients("server 1")
+	compareOnStdio("server 1", "prose", "code", "json", "structured", "base64", "cjk", "escaped-cjk")
+}
+
+func statelessCalls() { compareOnStdio("stateless", "code", "json") }
+
+func compareOnStdio(role string, kinds ...string) {
+	clients := stdioClients(role)
 	defer closeAll(clients)
-	bare, stop := barePipe("server 1")
+	bare, stop := barePipe(role)
 	defer stop()
-	compareCalls(clients, "bare pipe", func(args json.RawMessage) { bare("tools/call", args) }, "prose", "code", "json", "structured", "base64", "cjk", "escaped-cjk")
+	compareCalls(clients, "bare pipe", func(args json.RawMessage) { bare("tools/call", args) }, kinds...)
 }
 
 func listing() {

@@ -71,7 +71,7 @@ func sdkClient(transport mcp.Transport) client {
 func mcpgoClient(c *mcpgoclient.Client) client {
 	ctx := context.Background()
 	check(c.Start(ctx))
-	must(c.Initialize(ctx, mcpgo.InitializeRequest{Params: mcpgo.InitializeParams{ProtocolVersion: "2025-11-25"}}))
+	must(c.Initialize(ctx, mcpgo.InitializeRequest{}))
 	return client{
 		name: "mcp-go", peer: true,
 		call: func(args json.RawMessage) string {

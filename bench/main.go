@@ -27,6 +27,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"calls", stdioCalls},
+		{"stateless", statelessCalls},
 		{"list", listing},
 		{"http", httpCalls},
 		{"gateway", gatewayCalls},

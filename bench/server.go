@@ -18,6 +18,8 @@ func play(role string) {
 	switch name {
 	case "server":
 		serveStdio(must(strconv.Atoi(argument)))
+	case "stateless":
+		(&cannedServer{tools: completed(toolList(1)), stateless: true}).serveStdio()
 	case "http":
 		serveHTTP()
 	case "cooperative", "stubborn":
@@ -35,6 +37,8 @@ func play(role string) {
 type cannedServer struct {
 	tools   []byte
 	results sync.Map
+	// stateless makes it speak revision 2026-07-28, and no other.
+	stateless bool
 }
 
 // field returns the raw value that follows a key in compact JSON.
@@ -56,9 +60,14 @@ func (s *cannedServer) answer(request []byte) [][]byte {
 	case `"tools/list"`:
 		body = s.tools
 	case `"initialize"`:
+		if s.stateless {
+			panic("a client has fallen back to the handshake")
+		}
 		body = []byte(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"canned","version":"1"}}`)
 	case `"server/discover"`:
-		member, body = `,"error":`, []byte(`{"code":-32601,"message":"method not found"}`)
+		if body = completed([]byte(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`)); !s.stateless {
+			member, body = `,"error":`, []byte(`{"code":-32601,"message":"method not found"}`)
+		}
 	}
 	return [][]byte{[]byte(`{"jsonrpc":"2.0","id":`), id, []byte(member), body, []byte("}\n")}
 }
@@ -69,12 +78,21 @@ func (s *cannedServer) result(want string) []byte {
 	}
 	kind, size, _ := strings.Cut(strings.Trim(want, `"`), " ")
 	result := callResult(kind, must(strconv.Atoi(size)))
+	if s.stateless {
+		result = completed(result)
+	}
 	s.results.Store(want, result)
 	return result
 }
 
-func serveStdio(tools int) {
-	s := cannedServer{tools: toolList(tools)}
+// completed adds the member that every result of revision 2026-07-28 has.
+func completed(result []byte) []byte {
+	return append(result[:len(result)-1], `,"resultType":"complete"}`...)
+}
+
+func serveStdio(tools int) { (&cannedServer{tools: toolList(tools)}).serveStdio() }
+
+func (s *cannedServer) serveStdio() {
 	in, out := bufio.NewReaderSize(os.Stdin, 8<<20), bufio.NewWriterSize(os.Stdout, 128<<10)
 	for {
 		request, err := in.ReadSlice('\n')

@@ -27,11 +27,12 @@ type exchange struct {
 	abandonedAt time.Time // guarded by the link's mutex
 }
 
-// An answer has exactly one field set.
+// An answer is a result, a refusal or a fault.
 type answer struct {
-	result  json.RawMessage
-	refusal *domain.RPCError
-	fault   *domain.Fault
+	result     json.RawMessage
+	wantsInput bool // by the result's type
+	refusal    *domain.RPCError
+	fault      *domain.Fault
 }
 
 type exchangeKey struct{}

@@ -103,7 +103,7 @@ func (l *link) answerOf(m message) answer {
 	case !rawjson.IsAbsent(m.error):
 		return answer{refusal: parseError(m.error)}
 	case rawjson.IsObject(m.result):
-		return answer{result: m.result}
+		return answer{result: m.result, wantsInput: rawjson.String(m.resultType) == "input_required"}
 	default:
 		flaw = errors.New("not an object")
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvisor/mcpvisor/domain"
-	"github.com/mcpvisor/mcpvisor/domain/rawjson"
 )
 
 // maxAbandoned bounds the requests whose late answers are still looked out for.
@@ -124,7 +123,7 @@ func (l *link) roundTrip(ctx context.Context, req *jsonrpc.Request, ex *exchange
 
 // conclude hands the SDK the answers that it must read, and spares it the rest.
 func (l *link) conclude(id jsonrpc.ID, ex *exchange) error {
-	if ex.last.fault != nil || !ex.handshake && !l.needsInput(ex.last.result) {
+	if ex.last.fault != nil || !ex.handshake && !l.needsInput(ex.last) {
 		return errSettled
 	}
 	if len(inputParams(ex.last.result)) > maxIncoming {
@@ -135,9 +134,7 @@ func (l *link) conclude(id jsonrpc.ID, ex *exchange) error {
 	return nil
 }
 
-func (l *link) needsInput(result []byte) bool {
-	return l.stateless() && rawjson.String(rawjson.Member(result, "resultType")) == "input_required"
-}
+func (l *link) needsInput(a answer) bool { return a.wantsInput && l.stateless() }
 
 // withdraw stops waiting for a request, and reports false if its answer came first.
 func (l *link) withdraw(id int64, ex *exchange) bool {

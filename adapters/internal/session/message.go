@@ -16,6 +16,7 @@ import (
 type message struct {
 	method                    string
 	id, params, result, error []byte
+	resultType                []byte
 	// flaw is set if the frame is malformed or too deep, so that its parts are only guesses.
 	flaw error
 }
@@ -24,7 +25,12 @@ type message struct {
 func parseMessage(frame []byte, maxDepth int) (m message, ok bool) {
 	c := rawjson.At(frame)
 	for more := c.Enter('{'); more && c.Next(); {
-		switch name, value := c.Name(), c.Value(); string(name) {
+		name := c.Name()
+		if string(name) == "result" {
+			m.result, m.resultType = readResult(&c)
+			continue
+		}
+		switch value := c.Value(); string(name) {
 		case "jsonrpc":
 			ok = string(value) == `"2.0"`
 		case "id":
@@ -33,8 +39,6 @@ func parseMessage(frame []byte, maxDepth int) (m message, ok bool) {
 			m.method = rawjson.String(value)
 		case "params":
 			m.params = value
-		case "result":
-			m.result = value
 		case "error":
 			m.error = value
 		}
@@ -44,6 +48,17 @@ func parseMessage(frame []byte, maxDepth int) (m message, ok bool) {
 	}
 	m.flaw = c.Check(maxDepth)
 	return m, m.flaw == nil || m.method == ""
+}
+
+// readResult picks up the result's type on the way, which saves a pass over a large one.
+func readResult(c *rawjson.Cursor) (result, resultType []byte) {
+	start := *c
+	for more := c.Enter('{'); more && c.Next(); {
+		if name, value := c.Name(), c.Value(); string(name) == "resultType" {
+			resultType = value
+		}
+	}
+	return c.Since(start), resultType
 }
 
 // validUTF8 mends a text. One bad byte can end a strict server's reader, and the SDK passes raw values as they are.

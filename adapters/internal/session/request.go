@@ -89,7 +89,7 @@ func (s *Session) outcome(ex *exchange, sdkErr error) (json.RawMessage, error) {
 		return nil, last.fault
 	case last.refusal != nil:
 		return nil, last.refusal
-	case last.result != nil && !s.link.needsInput(last.result):
+	case last.result != nil && !s.link.needsInput(last):
 		return last.result, nil
 	case s.life.Err() != nil:
 		fault := s.lostFault()
