@@ -96,8 +96,7 @@ func (r *rig) elapsed() time.Duration { return time.Since(r.began) }
 
 // pass lets d go by, and all that follows from it happen.
 func (r *rig) pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
+	synctest.Sleep(d)
 }
 
 // within returns a context with a deadline, and cancelAfter one that is cancelled.

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/natefinch/atomic"
 
@@ -53,6 +54,8 @@ func (f File) Add(ctx context.Context, servers map[string]domain.Server, replace
 			switch {
 			case strings.TrimSpace(name) == "" || strings.ContainsFunc(name, unicode.IsControl):
 				err = errors.New("needs a name in printable characters")
+			case !utf8.ValidString(fmt.Sprint(name, servers[name])): // the encoder would write it as !!binary
+				err = errors.New("cannot be written as YAML, since it holds text that is not UTF-8")
 			case err != nil:
 				err = fmt.Errorf("cannot be added: %w", err)
 			case !exists:

@@ -144,3 +144,9 @@ func TestEditsAtOnceAreAllKept(t *testing.T) {
 	editors.Wait()
 	assert.Equal(t, 12, strings.Count(textOf(t, f.Path), "command"))
 }
+
+func TestAValueThatIsNotUTF8IsRefused(t *testing.T) {
+	f := fileWith(t, "c.yaml", "mcp_servers: {}\n")
+	servers := map[string]domain.Server{"a": {Endpoint: domain.Endpoint{Command: "x", Env: map[string]string{"K": "caf\xe9"}}}}
+	require.ErrorContains(t, f.Add(t.Context(), servers, false), "not UTF-8")
+}

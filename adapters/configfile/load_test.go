@@ -141,6 +141,8 @@ func TestUnusableFiles(t *testing.T) {
 		{"a.yaml", "a: 1\nb: *s3cr3t", "a.yaml:2: invalid YAML: an alias"},
 		{"a.yaml", "a: 1\nb: \"C:\\Users\\s3cr3t\"", "each backslash"},
 		{"a.yaml", "a:\n\tb: s3cr3t", "no tabs"},
+		{"a.yaml", "a: 1\n\n\nb: @s3cr3t", "a.yaml:4: invalid YAML"},
+		{"a.yaml", "a: 1\nb: 's3cr3t\nc: 2\nd: 3", "a quoted scalar from line 2"},
 		{"a.yaml", "```yaml\na: 1\n```", "Markdown"},
 		{"a.yaml", "a:\u00a01\nb:\n  c: 2", "no-break"},
 		{"a.yaml", "mcp_servers:\n  a:\n    command: x\n\u00a0\u00a0enabled: false", "a.yaml:4: the line is indented with no-break"},

@@ -74,7 +74,7 @@ var pasteDamage = []struct {
 // from pasting, it says so in place of the hint.
 func (s source) syntaxError(line int, problem, hint string) error {
 	lines := bytes.SplitN(s.text, []byte("\n"), line+2)
-	// The YAML parser may be a line off, and gives none for the first.
+	// A parser may notice the damage only on the next line.
 	near := bytes.Join(lines[min(max(line-2, 0), len(lines)):min(line+1, len(lines))], []byte("\n"))
 	for _, damage := range pasteDamage {
 		if damage.sign().Match(near) {

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 func parseYAML(src source) (*node, error) {
@@ -36,25 +36,25 @@ func parseYAML(src source) (*node, error) {
 	}
 }
 
-var (
-	yamlProblem   = pattern(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unknownAnchor = pattern(`unknown anchor '(.*)' referenced`)
-)
-
 // yamlError adds advice to the parser's error. Only that of an unknown anchor
-// quotes the file, and the "anchor" may be a password that begins with a star.
+// quotes a word of the file, and the "anchor" may be a password that begins with a star.
 func yamlError(src source, err error) error {
-	if match := unknownAnchor().FindStringSubmatch(err.Error()); match != nil {
-		before, _, _ := bytes.Cut(src.text, []byte("*"+match[1]))
-		return src.errorf(1+countLines(before), "invalid YAML: an alias has no anchor above it; put quotes around a value that begins with *")
+	problem, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		problem = &yaml.LoadError{Message: err.Error()}
 	}
-	match := yamlProblem().FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
+	if strings.HasPrefix(problem.Message, "unknown anchor") {
+		return src.errorf(problem.Mark.Line, "invalid YAML: an alias has no anchor above it; put quotes around a value that begins with *")
+	}
 	hint := "indent evenly, with spaces and no tabs, and put quotes around a value that begins with @ or holds a colon or a brace"
-	if strings.Contains(match[2], "escape") || strings.Contains(match[2], "hexdecimal") {
+	if strings.Contains(problem.Message, "escape") || strings.Contains(problem.Message, "hexadecimal") {
 		hint = backslashHint
 	}
-	return src.syntaxError(line, "invalid YAML here or below: "+match[2], hint)
+	// An unclosed quote or bracket shows only further down.
+	if begun := problem.ContextMark.Line; begun > 0 && begun < problem.Mark.Line {
+		problem.Message += fmt.Sprintf(" (%s from line %d)", problem.ContextMsg, begun)
+	}
+	return src.syntaxError(problem.Mark.Line, "invalid YAML: "+problem.Message, hint)
 }
 
 // yamlTree resolves aliases and merge keys. An alias shares its anchor's node,

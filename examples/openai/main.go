@@ -9,7 +9,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v4"
 
 	"github.com/mcpvisor/mcpvisor"
 )
