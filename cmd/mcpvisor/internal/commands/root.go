@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mcpvisor/mcpvisor/cmd/mcpvisor/internal/cli"
 	"github.com/mcpvisor/mcpvisor/internal/version"
@@ -44,7 +45,7 @@ config, 3 denied, 4 outcome unknown.`,
 		SilenceUsage:  true,
 	}
 	root.SetOut(app.Out)
-	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { app.Out.Help(cmp.Or(cmd.Long, cmd.Short), cmd.UsageString()) })
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { app.Out.Help(cmp.Or(cmd.Long, cmd.Short), usageOf(cmd)) })
 	flags := root.PersistentFlags()
 	flags.StringVarP(&app.ConfigFlag, "config", "c", "", "read `FILE`, not config.yaml in the config folder")
 	flags.StringVar(&app.FormatFlag, "format", "", "read that file as `CLIENT` does, such as cursor or codex")
@@ -119,4 +120,15 @@ func execute(ctx context.Context, root *cobra.Command) error {
 	// Cobra's suggestions follow its message on further lines.
 	message, more, _ := strings.Cut(err.Error(), "\n\n")
 	return cli.Usage(errors.New(message), fmt.Sprintf("%sRun '%s --help' for usage.", more, cmd.CommandPath()))
+}
+
+// usageOf shows a switch without the "[=true|false]" that pflag appends to a value with an IsBoolFlag method.
+func usageOf(cmd *cobra.Command) string {
+	cmd.InheritedFlags() // merges them into Flags
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "bool" {
+			flag.Value = struct{ pflag.Value }{flag.Value}
+		}
+	})
+	return cmd.UsageString()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -73,12 +74,13 @@ func TestHostNameTakesWhatPeoplePaste(t *testing.T) {
 
 func TestPrometheusReadsTheMetrics(t *testing.T) {
 	const name = "a\"} 1\nb\\n 日"
-	s := mcpvisor.Status{ServerID: mcpvisor.ServerID{Server: name + "\xff"}, State: mcpvisor.BackingOff, Breaker: mcpvisor.BreakerOpen}
+	s := mcpvisor.Status{Server: name + "\xff", State: mcpvisor.BackingOff, Breaker: mcpvisor.BreakerOpen}
 	s.Calls, s.Failures, s.Processes, s.MemoryBytes = 4, 1, 2, 5<<30
 	s.Latency = s.Latency.With(time.Millisecond).With(2 * time.Millisecond).With(time.Hour)
 	var text strings.Builder
 	writeMetrics(&text, []mcpvisor.Status{s, {}})
-	families, err := new(expfmt.TextParser).TextToMetricFamilies(strings.NewReader(text.String()))
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(text.String()))
 	require.NoError(t, err)
 
 	for family, want := range map[string]int64{"calls_total": 4, "failures_total": 1, "processes": 2, "memory_bytes": 5 << 30, "breaker_open": 1} {
