@@ -101,20 +101,17 @@ func (c *conn) Send(ctx context.Context, out session.Outgoing) error {
 		return &domain.Fault{Err: errors.New("the connection was closed"), NotRun: true, ConnectionLost: true}
 	}
 	defer work.Done()
-	var err error
-	switch {
-	case c.Life().Err() != nil, ctx.Err() != nil:
+	if c.Life().Err() != nil || ctx.Err() != nil {
 		return c.networkFault(ctx, nil, true)
-	case c.transport == domain.SSE:
-		err = c.sendSSE(ctx, out)
-	default:
-		err = c.sendStreamable(ctx, out)
 	}
-	// An attempt knows only that it was cancelled, not that its caller's time ran out.
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		return &domain.Fault{Err: ctx.Err(), NotRun: domain.FaultOf(err).NotRun}
+	// Each sender closes its response before this cancel, so net/http awaits a stream's end and keeps the socket.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.Life(), cancel)()
+	if c.transport == domain.SSE {
+		return c.sendSSE(ctx, out)
 	}
-	return err
+	return c.sendStreamable(ctx, out)
 }
 
 func (c *conn) Do(ctx context.Context, req ports.Request) (json.RawMessage, error) {

@@ -19,8 +19,8 @@ type unsentError struct{ error }
 func (e unsentError) Unwrap() error { return e.error }
 
 // sendOnce lets a request be repeated only if no server has acted on it.
-// net/http repeats more: any with an idempotency key, and any whose HTTP/2
-// stream is reset with PROTOCOL_ERROR, which can come after the tool has run.
+// net/http repeats any with an idempotency key. An application's own HTTP/2
+// transport may repeat one reset with PROTOCOL_ERROR, which can come after the tool has run.
 type sendOnce struct {
 	next  http.RoundTripper
 	http1 atomic.Bool // the latest response's version

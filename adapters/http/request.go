@@ -12,39 +12,6 @@ import (
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 
-// An attempt is one HTTP request and its response. It ends with its caller's
-// context or the session, but can be detached from the first.
-type attempt struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	detach func() bool
-}
-
-func (c *conn) newAttempt(ctx context.Context) attempt {
-	var a attempt
-	a.ctx, a.cancel = context.WithCancel(withValues{c.Life(), ctx})
-	a.detach = context.AfterFunc(ctx, a.cancel)
-	return a
-}
-
-func (a attempt) end() {
-	a.detach()
-	a.cancel()
-}
-
-// withValues is a context that also has the values of another, for the application's own transport.
-type withValues struct {
-	context.Context
-	of context.Context
-}
-
-func (c withValues) Value(key any) any {
-	if value := c.Context.Value(key); value != nil {
-		return value
-	}
-	return c.of.Value(key)
-}
-
 // do makes a request with the entry's headers and token. After a 401 or 403
 // that a new token cures, it makes it once more: the server refused it unread.
 func (c *conn) do(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) (*http.Response, error) {

@@ -66,13 +66,11 @@ func (c *conn) followSSE(told chan<- struct{}) error {
 }
 
 func (c *conn) sendSSE(ctx context.Context, out session.Outgoing) error {
-	a := c.newAttempt(ctx)
-	resp, err := c.do(a.ctx, http.MethodPost, c.postURL, c.postHeader(out), out.Frame) //nolint:bodyclose // finish closes it
+	resp, err := c.do(ctx, http.MethodPost, c.postURL, c.postHeader(out), out.Frame)
 	if err != nil {
-		a.end()
 		return err
 	}
-	defer c.finish(a, resp)
+	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		return c.statusFault(resp, out, true)
 	}

@@ -41,13 +41,12 @@ func (c *conn) sendStreamable(ctx context.Context, out session.Outgoing) error {
 	if out.Method == session.MethodCancelled && out.Revision >= domain.StatelessRevision {
 		return nil // closing the response has said it
 	}
-	a, header := c.newAttempt(ctx), c.postHeader(out)
-	resp, err := c.do(a.ctx, http.MethodPost, c.url, header, out.Frame) //nolint:bodyclose // finish closes it
+	header := c.postHeader(out)
+	resp, err := c.do(ctx, http.MethodPost, c.url, header, out.Frame)
 	if err != nil {
-		a.end()
 		return c.probeVerdict(err, out)
 	}
-	defer c.finish(a, resp)
+	defer func() { _ = resp.Body.Close() }()
 
 	switch {
 	case resp.StatusCode >= http.StatusMultipleChoices:
@@ -61,11 +60,11 @@ func (c *conn) sendStreamable(ctx context.Context, out session.Outgoing) error {
 	}
 	switch {
 	case mediaType(resp) == eventStream:
-		err = c.readAnswerStream(a.ctx, resp.Body, out)
+		err = c.readAnswerStream(ctx, resp.Body, out)
 	case resp.StatusCode == http.StatusAccepted && c.Revision() != "":
 		return nil // the answer is to come on the GET stream
 	default:
-		err = c.readAnswer(a.ctx, resp, out.ID)
+		err = c.readAnswer(ctx, resp, out.ID)
 	}
 	return c.probeVerdict(err, out)
 }
@@ -93,7 +92,6 @@ func (c *conn) readAnswer(ctx context.Context, resp *http.Response, id int64) er
 	if err != nil {
 		return c.networkFault(ctx, err, false)
 	}
-	resp.Body = spent{resp.Body}
 	if c.Receive(body, id); c.Awaits(id) {
 		return wrongContent(resp)
 	}
@@ -161,26 +159,6 @@ func (c *conn) followGETStream(answered func()) {
 		status := statusOf(err)
 		return everOpened || status == 0 || status == http.StatusTooManyRequests || status > http.StatusNotImplemented
 	}, func() {})
-}
-
-// spent marks a body that was read to its end.
-type spent struct{ io.ReadCloser }
-
-// finish releases an attempt. The end of a stream may lag behind its answer; it
-// is awaited in the background, so that the socket can be used again.
-func (c *conn) finish(a attempt, resp *http.Response) {
-	release := func() {
-		_ = resp.Body.Close()
-		a.end()
-	}
-	_, read := resp.Body.(spent)
-	if read || resp.ContentLength == 0 || !a.detach() || !c.background(func() {
-		defer release()
-		defer time.AfterFunc(streamPatience, a.cancel).Stop()
-		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10)
-	}) {
-		release()
-	}
 }
 
 // deleteSession tells an old server that it can forget this session.

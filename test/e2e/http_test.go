@@ -213,7 +213,7 @@ func TestTheSDKsServerAcceptsEachTransport(t *testing.T) {
 func TestARemoteServersEraIsRemembered(t *testing.T) {
 	t.Parallel()
 	var probes atomic.Int32
-	server, upgraded := &testserver.HTTP{}, &testserver.HTTP{Options: options{Stateless: true}}
+	server, upgraded := &testserver.HTTP{}, &testserver.HTTP{Stateless: true}
 	server.Intercept(func(w http.ResponseWriter, _ *http.Request, method string, serve func(http.ResponseWriter)) {
 		if method == "server/discover" {
 			probes.Add(1)
@@ -250,4 +250,28 @@ func TestASlowProbesOwnFailureIsTheCause(t *testing.T) {
 	entry := listen(t, server)
 	entry.Policy.Required = false
 	assert.Contains(t, rig.Started(t, rig.Servers{"s": entry}).Status()[0].Reason, "HTTP 401")
+}
+
+func TestAStreamThatEndsAfterItsAnswerKeepsItsSocket(t *testing.T) {
+	const calls = 60
+	server, answered := &testserver.HTTP{Ledger: rig.Ledger(t)}, make(chan struct{}, calls)
+	var sockets sync.Map
+	var opened atomic.Int64
+	var calling atomic.Bool
+	host := rig.Started(t, rig.Servers{"s": entryAt(serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		if _, reused := sockets.LoadOrStore(r.RemoteAddr, true); !reused {
+			opened.Add(1)
+		}
+		isCall := calling.Load() && r.Method == http.MethodPost
+		if server.ServeHTTP(w, r); isCall && http.NewResponseController(w).Flush() == nil {
+			<-answered
+		}
+	}) + "/mcp")})
+	defer close(answered)
+	calling.Store(true)
+	for range calls {
+		rig.Text(t, host, write, args{Key: "k"}.JSON())
+		answered <- struct{}{}
+	}
+	assert.Less(t, opened.Load(), int64(calls/2))
 }
