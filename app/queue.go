@@ -104,7 +104,7 @@ func (s *server) decide(c *call) bool {
 		return true
 	}
 	// The first list has come, or the rules have changed: the gate must see the call before it wakes anything.
-	if c.isTool && s.life.State == domain.Dormant && s.known.Load() != nil && (c.tool == nil || !c.cleared(c.tool)) {
+	if s.life.State == domain.Dormant && s.known.Load() != nil && !s.stillCleared(c) {
 		s.sendBack(c)
 		return true
 	}
@@ -142,13 +142,9 @@ func (s *server) grant(c *call) (decided bool) {
 		c.refusal = &domain.CallError{Name: c.name, Kind: domain.ErrUnavailable, Cause: domain.ErrNotOffered}
 		return true
 	}
-	if c.isTool {
-		live := s.known.Load().Find(c.name)
-		if c.lookOnly || live == nil || live.Utility != "" || !c.cleared(live) {
-			s.sendBack(c)
-			return true
-		}
-		c.tool = live
+	if !s.stillCleared(c) {
+		s.sendBack(c)
+		return true
 	}
 	if c.alone = s.spec().Policy.RunsAlone(c.readOnly()); c.alone && s.laneTaken {
 		return false
@@ -157,6 +153,20 @@ func (s *server) grant(c *call) (decided bool) {
 	c.conn, c.sentAt, c.strikes = s.conn, s.now, s.strikes
 	s.running = append(s.running, c)
 	s.step(domain.CallBegan, nil)
+	return true
+}
+
+// stillCleared reports whether the call may run on the latest list without another
+// visit to the gate, which would cost it its place. If so, it takes that definition.
+func (s *server) stillCleared(c *call) bool {
+	if !c.isTool {
+		return true
+	}
+	latest := s.known.Load().Find(c.name)
+	if c.lookOnly || latest == nil || latest.Utility != "" || !c.cleared(latest) {
+		return false
+	}
+	c.tool = latest
 	return true
 }
 

@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -282,4 +284,24 @@ func TestTheCatalogDoesNotDependOnTheOrderOfConnecting(t *testing.T) {
 	tools := catalog(0, 100, `{"name":"x.y"}`, `{"name":"x-y"}`)
 	assert.Len(t, tools, 6)
 	assert.Equal(t, tools, catalog(100, 0, `{"name":"x-y"}`, `{"name":"x.y"}`))
+}
+
+func TestWritesQueuedBeforeTheCacheIsReadKeepTheirOrder(t *testing.T) {
+	s := newSite(t, options{}, lazy)
+	s.warm()
+	host := rig.Host(t, mcpvisor.Config{Servers: rig.Servers{"s": s.server}}, mcpvisor.WithHome(s.home))
+	var keys []string
+	var calls sync.WaitGroup
+	for i := range 100 {
+		keys = append(keys, strconv.Itoa(i))
+		placed, next := context.WithCancel(t.Context())
+		calls.Go(func() {
+			defer next()
+			_, err := host.Call(t.Context(), write, args{Key: strconv.Itoa(i)}.JSON(), mcpvisor.OnQueued(next))
+			assert.NoError(t, err)
+		})
+		<-placed.Done()
+	}
+	calls.Wait()
+	assert.Equal(t, keys, s.ledger.Entries("write"))
 }
