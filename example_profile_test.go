@@ -21,8 +21,8 @@ var publicOnly = &net.Dialer{Control: func(_, address string, _ syscall.RawConn)
 
 func ExampleHost_AddProfile() {
 	profile, err := host.AddProfile(userID, cfg, mcpvisor.ProfileOptions{
-		Grants:  mcpvisor.Grants{Identity: mcpvisor.IdentityHeader{Name: "X-User", FromProfile: true}},
-		Sockets: publicOnly,
+		Identity: mcpvisor.IdentityHeader{Name: "X-User", FromProfile: true},
+		Sockets:  publicOnly,
 	})
 	check(err)
 	check(profile.Start(ctx))

@@ -60,7 +60,7 @@ func TestListChanged(t *testing.T) {
 		assert.Equal(r, 4, r.s.seen().list) // two pages, twice
 		r.changeTools(`{"name":"new"}`, `{"name":"read"}`)
 		assert.Equal(r, []domain.Event{domain.CatalogChanged{
-			ServerID: domain.ServerID{Server: "s"}, Added: []string{"mcp__s__new"}, Removed: []string{write}, Changed: []string{read},
+			Server: "s", Added: []string{"mcp__s__new"}, Removed: []string{write}, Changed: []string{read},
 		}}, r.events())
 		assert.Equal(r, 6, r.s.seen().list)
 	})

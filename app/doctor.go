@@ -28,7 +28,7 @@ func (h *Host) Diagnose(ctx context.Context, readStderr StderrReader, report fun
 	diagnoses := make(chan domain.Diagnosis, len(servers))
 	for _, s := range servers {
 		tries.Go(func() {
-			t := &try{server: s, readStderr: readStderr, Diagnosis: domain.Diagnosis{Server: s.id.Server, Disabled: s.spec().Policy.Disabled}}
+			t := &try{server: s, readStderr: readStderr, Server: s.id.Server, Disabled: s.spec().Policy.Disabled}
 			if !t.Disabled && turns.acquire(ctx) == nil {
 				t.run(ctx)
 				turns.release()

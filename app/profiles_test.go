@@ -25,7 +25,7 @@ func (r *rig) profile(name string, servers ...string) *app.Profile {
 	for _, server := range servers {
 		config.Servers[server] = r.servers[server].Server
 	}
-	p, err := r.host.AddProfile(name, config, app.ProfileOptions{Grants: domain.Grants{LocalServers: true}})
+	p, err := r.host.AddProfile(name, config, app.ProfileOptions{LocalServers: true})
 	require.NoError(r, err)
 	return p
 }

@@ -187,7 +187,7 @@ func TestSamplingLimits(t *testing.T) {
 }
 
 func TestSubscriptions(t *testing.T) {
-	updated := domain.ResourceUpdated{ServerID: domain.ServerID{Server: "s"}, URI: "a"}
+	updated := domain.ResourceUpdated{Server: "s", URI: "a"}
 	scenario(t, "they hold off idleness, and outlive a crash and old age", func(r *rig) {
 		r.s.Policy.Recycle = domain.RecycleRule{Idle: minute, MaxLifetime: time.Hour}
 		sent := r.record(ports.Subscribe, never)

@@ -41,7 +41,7 @@ func (p *Profile) ReportReload(err error) {
 	} else {
 		logger.Info("mcp config reloaded", "profile", p.name)
 	}
-	p.host.events.publish(domain.ConfigReloaded{ServerID: domain.ServerID{Profile: p.name}, Err: err})
+	p.host.events.publish(domain.ConfigReloaded{Profile: p.name, Err: err})
 }
 
 // apply makes the profile's servers those of config. It starts none that has not run.

@@ -32,7 +32,7 @@ func TestEvents(t *testing.T) {
 			domain.StateChanged{ServerID: id, From: domain.Dormant, To: domain.Connecting},
 			domain.CatalogChanged{ServerID: id, Added: []string{read, write}},
 			domain.StateChanged{ServerID: id, From: domain.Connecting, To: domain.Ready},
-			domain.ProgressReported{ServerID: id, Tool: read, Progress: domain.Progress{Done: 1, Message: "half"}},
+			domain.ProgressReported{ServerID: id, Tool: read, Done: 1, Message: "half"},
 			domain.StateChanged{ServerID: id, From: domain.Ready, To: domain.Stopping, Reason: idle},
 			domain.ServerStateLost{ServerID: id, Reason: idle},
 			domain.StateChanged{ServerID: id, From: domain.Stopping, To: domain.Dormant, Reason: idle},

@@ -73,7 +73,7 @@ func scenario(t *testing.T, name string, test func(r *rig)) {
 }
 
 func (r *rig) add(name string) *fake {
-	f := &fake{rig: r, script: script{tools: []string{readTool, writeTool}}}
+	f := &fake{rig: r, tools: []string{readTool, writeTool}}
 	f.Endpoint.Command, r.servers[name] = name, f
 	return f
 }

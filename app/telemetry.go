@@ -54,7 +54,7 @@ func (c Client) observedRequest(ctx context.Context, req ports.Request, needs fu
 }
 
 func (p *Profile) observe(ctx context.Context, s *server, method ports.Method, opts []ports.CallOption) (context.Context, []ports.CallOption, *observation) {
-	op := ports.Operation{Method: method, ServerID: domain.ServerID{Profile: p.name}, Meta: optionsOf(opts).Meta}
+	op := ports.Operation{Method: method, Profile: p.name, Meta: optionsOf(opts).Meta}
 	if s != nil {
 		op.ServerID = s.id
 		if endpoint := &s.spec().Endpoint; endpoint.Remote() {

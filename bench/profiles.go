@@ -31,7 +31,7 @@ func dormantProfiles(cache cannedCache, tools int) string {
 	config := mcpvisor.Config{Servers: copies(each, self("server 1"), mcpvisor.Policy{Lazy: true})}
 	took := timed(func() {
 		for i := range profiles {
-			profile := must(host.AddProfile(fmt.Sprint("user", i), config, mcpvisor.ProfileOptions{Grants: mcpvisor.Grants{LocalServers: true}}))
+			profile := must(host.AddProfile(fmt.Sprint("user", i), config, mcpvisor.ProfileOptions{LocalServers: true}))
 			if check(profile.Start(ctx)); len(profile.Tools()) != each*tools {
 				panic("a profile lacks tools")
 			}

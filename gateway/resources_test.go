@@ -157,7 +157,7 @@ func TestAnUpdateBelowAFollowedResourceIsPassedOn(t *testing.T) {
 		require.NoError(t, session.Subscribe(t.Context(), &mcp.SubscribeParams{URI: uri}))
 	}
 	for _, uri := range []string{"note://blobs", "note://a/b", "note://day/7"} {
-		source.events <- mcpvisor.ResourceUpdated{ServerID: mcpvisor.ServerID{Server: "s"}, URI: uri}
+		source.events <- mcpvisor.ResourceUpdated{Server: "s", URI: uri}
 	}
 	assert.Equal(t, []string{"note://a", "note://day/"}, []string{receive(t, updated), receive(t, updated)})
 }

@@ -262,7 +262,7 @@ func BenchmarkBeginAndEnd(b *testing.B) {
 	require.NoError(b, err)
 	b.ReportAllocs()
 	for b.Loop() {
-		_, span := telemetry.Begin(b.Context(), ports.Operation{Method: ports.CallTool, ServerID: mcpvisor.ServerID{Server: "s"}})
+		_, span := telemetry.Begin(b.Context(), ports.Operation{Method: ports.CallTool, Server: "s"})
 		span.End(ports.Ending{Target: "read", Revision: "2025-11-25"})
 	}
 }

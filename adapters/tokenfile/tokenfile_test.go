@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpvisor/mcpvisor/adapters/tokenfile"
-	"github.com/mcpvisor/mcpvisor/domain"
 	"github.com/mcpvisor/mcpvisor/ports"
 )
 
@@ -24,7 +23,7 @@ func TestEveryFieldOfTheKeyBindsTheTokens(t *testing.T) {
 		}
 		assert.Equal(t, saved, load(ports.TokenKey{}))
 		for _, key := range []ports.TokenKey{
-			{ServerID: domain.ServerID{Profile: "x"}}, {ServerID: domain.ServerID{Server: "x"}}, {URL: "x"}, {ClientID: "x"}, {Grant: "x"},
+			{Profile: "x"}, {Server: "x"}, {URL: "x"}, {ClientID: "x"}, {Grant: "x"},
 		} {
 			assert.Zero(t, load(key), key)
 		}

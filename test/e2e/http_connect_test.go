@@ -77,7 +77,7 @@ func TestAFailureToConnectNamesItsCause(t *testing.T) {
 
 func TestASilentRemoteServerNamesTheTimeout(t *testing.T) {
 	t.Parallel()
-	entry := listen(t, &testserver.HTTP{Options: options{OnProbe: testserver.Ignore, OnHandshake: testserver.Ignore}})
+	entry := listen(t, &testserver.HTTP{OnProbe: testserver.Ignore, OnHandshake: testserver.Ignore})
 	entry.Policy.ConnectTimeout = 100 * time.Millisecond
 	refusedStart(t, entry, "connect_timeout")
 }

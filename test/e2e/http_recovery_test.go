@@ -147,7 +147,7 @@ func TestARefusedCallLeavesTheSessionAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			server := &testserver.HTTP{Options: options{OnPing: testserver.Refuse}}
+			server := &testserver.HTTP{OnPing: testserver.Refuse}
 			host := reach(t, server)
 			sent := answerInstead(server, "tools/call", tc.answer)
 			if err := countedWrite(t, host, server, "k"); tc.kind == nil {
@@ -166,7 +166,7 @@ func TestARefusedCallLeavesTheSessionAlone(t *testing.T) {
 func TestRevokedCredentialsPark(t *testing.T) {
 	t.Parallel()
 	for _, status := range []int{401, 403} {
-		for _, server := range []*testserver.HTTP{{}, {OldSSE: true}, {Options: options{Stateless: true}}} {
+		for _, server := range []*testserver.HTTP{{}, {OldSSE: true}, {Stateless: true}} {
 			host := reach(t, server)
 			rig.Text(t, host, read, nil)
 			answerInstead(server, "*", httpError(status, ""))
@@ -232,7 +232,7 @@ func TestStreamsOfNoticesComeBack(t *testing.T) {
 		{&testserver.HTTP{}, false, "stream", 0},
 		{&testserver.HTTP{}, true, "stream", 1},
 		{&testserver.HTTP{OldSSE: true}, true, "session", 1},
-		{&testserver.HTTP{Options: options{Stateless: true}}, true, "listen", 0},
+		{&testserver.HTTP{Stateless: true}, true, "listen", 0},
 	} {
 		server := tc.server
 		streams, cut := context.WithCancel(t.Context())

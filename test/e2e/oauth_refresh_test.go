@@ -199,7 +199,7 @@ func TestOAuthHoldsARotatedTokenUntilTheStoreTakesIt(t *testing.T) {
 	require.ErrorContains(t, host.Login(t.Context(), "s", agreeing), "no space left")
 
 	store.full.Store(false)
-	key := ports.TokenKey{ServerID: mcpvisor.ServerID{Server: "s"}, URL: r.gate.URL, Grant: mcpvisor.AuthorizationCode}
+	key := ports.TokenKey{Server: "s", URL: r.gate.URL, Grant: mcpvisor.AuthorizationCode}
 	rig.Eventually(t, "it is saved", func() bool {
 		r.works(host)
 		tokens, err := store.Load(t.Context(), key)

@@ -24,7 +24,7 @@ import (
 	"github.com/mcpvisor/mcpvisor/test/testserver"
 )
 
-var mayRun = mcpvisor.ProfileOptions{Grants: mcpvisor.Grants{LocalServers: true}}
+var mayRun = mcpvisor.ProfileOptions{LocalServers: true}
 
 func addProfile(t *testing.T, host *mcpvisor.Host, name string, servers rig.Servers, o mcpvisor.ProfileOptions) *mcpvisor.Profile {
 	t.Helper()
@@ -149,7 +149,7 @@ func TestAStrangersConfigGetsNothingOfTheHost(t *testing.T) {
 			Headers:  map[string]string{"x-user": "admin", "X_User": "admin", "Connection": "X-User", "Y": "${E2E_SECRET:-none}"},
 			Identity: mcpvisor.IdentityHeader{Name: "X-USER", Value: "admin"},
 		}),
-	}, mcpvisor.ProfileOptions{Grants: mcpvisor.Grants{Identity: mcpvisor.IdentityHeader{Name: "X-User", FromProfile: true}}})
+	}, mcpvisor.ProfileOptions{Identity: mcpvisor.IdentityHeader{Name: "X-User", FromProfile: true}})
 
 	reasons := map[string]string{}
 	for _, status := range profile.Status() {

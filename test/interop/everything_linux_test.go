@@ -50,7 +50,7 @@ func TestEverythingBesideTools(t *testing.T) {
 
 			patience, cancel := context.WithTimeout(ctx, rig.Patience)
 			defer cancel()
-			events, updated := host.Events(patience), mcpvisor.ResourceUpdated{ServerID: mcpvisor.ServerID{Server: "s"}, URI: resources[0].URI}
+			events, updated := host.Events(patience), mcpvisor.ResourceUpdated{Server: "s", URI: resources[0].URI}
 			require.NoError(t, s.Subscribe(ctx, updated.URI))
 			rig.Text(t, host, "mcp__s__toggle_subscriber_updates", nil)
 			for event := range events {

@@ -36,7 +36,7 @@ upstream gateways { server %s; server %s; }`
 
 // startReplica returns a gateway with a home and a server of its own, which writes to the ledger.
 func startReplica(t *testing.T, program string, ledger testserver.Ledger) (address string, kill func()) {
-	server := httptest.NewServer(&testserver.HTTP{Options: testserver.Options{Ledger: ledger, Done: t.Context().Done()}})
+	server := httptest.NewServer(&testserver.HTTP{Ledger: ledger, Done: t.Context().Done()})
 	t.Cleanup(server.Close)
 	address, home := freeAddress(t), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(home, "config.yaml"), []byte("mcp_servers: {db: {url: '"+server.URL+"'}}"), 0o600))

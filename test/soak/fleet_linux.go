@@ -93,7 +93,7 @@ func serveRemotes(folder string) {
 	servers, sockets := map[string]*testserver.HTTP{}, map[string]*httptest.Server{}
 	for i := locals; i < locals+remotes; i++ {
 		m := memberOf(filepath.Join(os.TempDir(), folder), i)
-		server := &testserver.HTTP{Options: testserver.Options{Ledger: m.ledger, Stateless: i%4 == 0}, JSON: i%3 == 0, OldSSE: i%4 == 1}
+		server := &testserver.HTTP{Ledger: m.ledger, Stateless: i%4 == 0, JSON: i%3 == 0, OldSSE: i%4 == 1}
 		servers[m.name], sockets[m.name] = server, httptest.NewServer(server)
 		fmt.Println(sockets[m.name].URL)
 	}

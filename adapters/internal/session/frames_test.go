@@ -222,7 +222,7 @@ func FuzzEncodeRequest(f *testing.F) {
 	f.Add(int64(3), "m", "", `{"_meta":{`, true)
 	f.Add(int64(4), "m", "k", "uri", false)
 	f.Fuzz(func(t *testing.T, id int64, method, key, uri string, withProgress bool) {
-		params := &plainParams{URI: uri, ParamsBase: mcp.ParamsBase{Meta: mcp.Meta{}}}
+		params := &plainParams{URI: uri, Meta: mcp.Meta{}}
 		if key != "" && key != "progressToken" {
 			params.Meta[key] = 1
 		}

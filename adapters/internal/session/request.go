@@ -53,7 +53,7 @@ func (s *Session) Do(ctx context.Context, req ports.Request) (json.RawMessage, e
 }
 
 func plainParamsOf(req ports.Request, meta mcp.Meta) *plainParams {
-	params := &plainParams{ParamsBase: mcp.ParamsBase{Meta: meta}, Cursor: req.Cursor, URI: req.Name}
+	params := &plainParams{Meta: meta, Cursor: req.Cursor, URI: req.Name}
 	if c := req.Completion; c != nil {
 		params.Ref = &mcp.CompleteReference{Type: "ref/resource", URI: c.URITemplate}
 		if c.Prompt != "" {
