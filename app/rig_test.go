@@ -113,7 +113,7 @@ func (r *rig) cancelAfter(d time.Duration) context.Context {
 }
 
 // after is time.AfterFunc without a timer that is already due. A bubble runs
-// those on the spot, and two at once crash Go 1.26's race detector.
+// those on the spot, and two at once have crashed the race detector.
 func after(d time.Duration, f func()) {
 	if d > 0 {
 		time.AfterFunc(d, f)
