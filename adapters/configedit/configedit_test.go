@@ -150,3 +150,13 @@ func TestAValueThatIsNotUTF8IsRefused(t *testing.T) {
 	servers := map[string]domain.Server{"a": {Endpoint: domain.Endpoint{Command: "x", Env: map[string]string{"K": "caf\xe9"}}}}
 	require.ErrorContains(t, f.Add(t.Context(), servers, false), "not UTF-8")
 }
+
+func TestALongValueStaysOnOneLine(t *testing.T) {
+	long := strings.Repeat("My Documents/", 20)
+	servers := map[string]domain.Server{"a": {Endpoint: domain.Endpoint{Command: "x", Args: []string{"-y", long}, Env: map[string]string{"K": long}}}}
+	for _, text := range []string{"", "mcp_servers:\n b: {command: y}\n", "mcp_servers: {b: {command: y}}\n"} {
+		f := fileWith(t, "c.yaml", text)
+		require.NoError(t, f.Add(t.Context(), servers, false))
+		assert.Equal(t, 2, strings.Count(textOf(t, f.Path), long), text)
+	}
+}

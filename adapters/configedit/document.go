@@ -158,13 +158,12 @@ func (d *document) putFirst(key, servers *yaml.Node, entries []pair) error {
 }
 
 func (d *document) blockText(entries []pair, depth, step int) (string, error) {
-	var plain, indented strings.Builder
-	encoder := yaml.NewEncoder(&plain)
-	encoder.SetIndent(step)
-	if err := cmp.Or(encoder.Encode(mapping(entries...)), encoder.Close()); err != nil {
+	plain, err := yaml.Dump(mapping(entries...), yaml.WithV3Defaults(), yaml.WithIndent(min(max(step, 2), 9)), yaml.WithLineWidth(-1))
+	if err != nil {
 		return "", fmt.Errorf("cannot be written as YAML: %w", err)
 	}
-	for line := range strings.Lines(plain.String()) {
+	var indented strings.Builder
+	for line := range strings.Lines(string(plain)) {
 		indented.WriteString(strings.Repeat(" ", depth) + strings.TrimSuffix(line, "\n") + d.newline)
 	}
 	return indented.String(), nil

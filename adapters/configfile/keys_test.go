@@ -99,6 +99,8 @@ func TestBadKeyFailsItsEntry(t *testing.T) {
 		"env: {A=s3cr3t}":                 "env: a name holds",
 		"env: {A: s3cr3t, A: s3cr3t}":     "env: this name is also on line 4",
 		"env: {A: !s3cr3t x}":             "env.A: found a YAML tag",
+		"env: {A: &s3cr3t}":               "env.A: found a YAML tag (!), or an alias or merge that cannot be resolved, or an anchor (&)",
+		"args: [&s3cr3t]":                 "args: found a YAML tag",
 		"env: &e {A: *e}":                 "env.A: found a YAML tag (!), or an alias",
 		"env: {enabled: false}":           "env.enabled: this is a key of the entry",
 		"env: {trust: untrusted}":         "env.trust: this is a key of the entry",

@@ -113,7 +113,7 @@ func (f field) is(want kind, form string) bool {
 	if f.kind != want {
 		found := [...]string{
 			null: "no value", scalar: "a single value", list: "a list", mapping: "a mapping",
-			unusable: "a YAML tag (!), or an alias or merge that cannot be resolved",
+			unusable: "a YAML tag (!), or an alias or merge that cannot be resolved, or an anchor (&) without a value",
 		}
 		f.fail("found %s; write %s", found[f.kind], form)
 	}

@@ -84,6 +84,8 @@ func (t *yamlTree) node(y *yaml.Node) *node {
 		for _, item := range y.Content {
 			n.items = append(n.items, t.node(item))
 		}
+	case y.Anchor != "" && y.Value == "" && y.Style == 0: // more likely a password that begins with &
+		n.kind = unusable
 	case y.Tag == "!!null":
 		n.text = y.Value
 	default:
