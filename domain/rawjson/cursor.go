@@ -3,8 +3,6 @@ package rawjson
 import (
 	"bytes"
 	"slices"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // A Cursor walks through a JSON text. Nested calls of Members and Elements pass
@@ -14,6 +12,7 @@ type Cursor struct {
 	at   int // the start of a value or a name, or a closing bracket
 
 	depth, deepest int
+	long           []span // the strings passed that Check takes on itself
 }
 
 // At returns a cursor at the start of a text.
@@ -55,7 +54,7 @@ func (c *Cursor) Name() []byte {
 // Value passes a value, and returns it raw.
 func (c *Cursor) Value() []byte {
 	start := c.at
-	end, depth := skipValue(c.text, start)
+	end, depth := c.skipValue(start)
 	c.at, c.deepest = skipFiller(c.text, end), max(c.deepest, c.depth+depth)
 	return c.text[start:end:end]
 }
@@ -63,17 +62,6 @@ func (c *Cursor) Value() []byte {
 // Since returns the raw value that has been passed since the cursor was at start.
 func (c *Cursor) Since(start Cursor) []byte {
 	return slices.Clip(bytes.TrimRight(c.text[start.at:c.at], " \t\r\n,"))
-}
-
-// Check is [Check] for a text that the cursor has passed, and so has measured.
-func (c *Cursor) Check(maxDepth int) error {
-	switch {
-	case c.deepest > maxDepth: // this comes first, since the validator recurses
-		return ErrTooDeep
-	case !json.Valid(c.text):
-		return ErrSyntax
-	}
-	return nil
 }
 
 // skipFiller passes white space and separators.
@@ -84,15 +72,16 @@ func skipFiller(b []byte, i int) int {
 	return i
 }
 
-func skipValue(b []byte, i int) (end, depth int) {
+func (c *Cursor) skipValue(i int) (end, depth int) {
+	b := c.text
 	if i >= len(b) {
 		return len(b), 0
 	}
 	switch b[i] {
 	case '"':
-		return skipString(b, i), 0
+		return c.passString(i), 0
 	case '{', '[':
-		return skipNested(b, i)
+		return c.skipNested(i)
 	}
 	for i < len(b) && b[i] > ' ' && b[i] != ',' && b[i] != '}' && b[i] != ']' {
 		i++
@@ -100,11 +89,12 @@ func skipValue(b []byte, i int) (end, depth int) {
 	return i, 0
 }
 
-func skipNested(b []byte, i int) (end, deepest int) {
+func (c *Cursor) skipNested(i int) (end, deepest int) {
+	b := c.text
 	for depth := 0; i < len(b); i++ {
 		switch b[i] {
 		case '"':
-			i = skipString(b, i) - 1
+			i = c.passString(i) - 1
 		case '{', '[':
 			depth++
 			deepest = max(deepest, depth)
@@ -115,6 +105,14 @@ func skipNested(b []byte, i int) (end, deepest int) {
 		}
 	}
 	return len(b), deepest
+}
+
+func (c *Cursor) passString(i int) (end int) {
+	// One that runs to the end of the text may be unclosed.
+	if end = skipString(c.text, i); end-i > longString && end < len(c.text) {
+		c.long = append(c.long, span{i + 1, end - 1})
+	}
+	return end
 }
 
 // skipString returns the index after the string that opens at b[i].

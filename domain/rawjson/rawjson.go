@@ -8,24 +8,8 @@ package rawjson
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 )
-
-// The errors of Check.
-var (
-	ErrSyntax  = errors.New("not valid JSON")
-	ErrTooDeep = errors.New("nested too deeply")
-)
-
-// Check returns nil if text is one JSON value that nests at most maxDepth deep.
-func Check(text []byte, maxDepth int) error {
-	c := At(text)
-	if len(text) > maxDepth && bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > maxDepth {
-		c.Value()
-	}
-	return c.Check(maxDepth)
-}
 
 // IsObject reports whether the value is an object.
 func IsObject(value []byte) bool { return first(value) == '{' }

@@ -184,3 +184,26 @@ func TestAppendingToAValueLeavesItsParentAlone(t *testing.T) {
 	}
 	assert.JSONEq(t, `{"a":[1,2],"b":3}`, string(text))
 }
+
+// The piece lands at every offset of a long string, and around it.
+func FuzzCheckOfLongStrings(f *testing.F) {
+	for _, piece := range []string{
+		``, `\"`, `\\`, `\\\"`, `\/`, `\u00e9\uD83D`, "é\x7f\xff", `","`, `":"`, `\`, `"`, `\x`, `\\\x`, `\u12`, `\u12g4`, `\U0041`, `\u\u0041`, "\x1f", "\x00", "\\\x00", "\n", `1"`,
+	} {
+		f.Add(piece, "a")
+		f.Add(piece, `\\`)
+		f.Add(piece, `\"é\n `)
+	}
+	f.Fuzz(func(t *testing.T, piece, filler string) {
+		long := strings.Repeat(filler, 1100/max(len(filler), 1))
+		for offset := range 80 {
+			short := strings.Repeat("a", offset)
+			for _, text := range []string{
+				`["\n` + short + piece + long + `"]`, `["` + long + piece + short + `"]`, `{"` + long + short + piece + `":"` + long + `"}`,
+				`[` + piece + `"` + long + `"]`, `"` + long + piece + `"`, `["` + long + piece,
+			} {
+				require.Equal(t, json.Valid([]byte(text)), rawjson.Check([]byte(text), 10_000) == nil, text)
+			}
+		}
+	})
+}

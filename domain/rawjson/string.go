@@ -37,12 +37,8 @@ func unescape(dst, src []byte) (n int) {
 			return n + copy(dst[n:], src)
 		}
 		n, src = n+copy(dst[n:], src[:run]), src[run:]
-		// Escapes come in crowds, and a search for each would cost more than the copying.
-		escapes, done := uint64(1), 0
-		if len(src) >= stride+8 {
-			escapes = backslashesIn((*[stride]byte)(src))
-		}
-		for escapes != 0 {
+		done := 0
+		for escapes := leadingEscapes(src); escapes != 0; {
 			at := bits.TrailingZeros64(escapes)
 			for i := 0; done+i < at; i += 8 {
 				*(*[8]byte)(dst[n+i:]) = [8]byte(src[done+i:])
@@ -61,8 +57,13 @@ func unescape(dst, src []byte) (n int) {
 	return n
 }
 
-// backslashesIn sets a bit for each of the bytes that is a backslash.
-func backslashesIn(b *[stride]byte) (mask uint64) {
+// leadingEscapes sets a bit for each backslash in the first stride of src, which
+// begins with one. They come in crowds, and a search for each would cost more.
+func leadingEscapes(src []byte) (mask uint64) {
+	if len(src) < stride+8 {
+		return 1
+	}
+	b := (*[stride]byte)(src)
 	const gather = 0x0002040810204081 // moves each byte's high bit to the top byte
 	for i := 0; i < stride; i += 8 {
 		mask = mask>>8 | equalBytes(b[i:i+8], '\\')*gather&(0xff<<56)
@@ -117,9 +118,10 @@ func MapStrings(text []byte, change func(string) string) []byte {
 	}
 }
 
+const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+
 // equalBytes sets the high bit of each of the first eight bytes of b that equals c.
 func equalBytes(b []byte, c byte) uint64 {
-	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	x := binary.LittleEndian.Uint64(b) ^ ones*uint64(c)
 	return ^(x&low7 + low7 | x | low7)
 }
