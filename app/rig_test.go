@@ -95,9 +95,7 @@ func (r *rig) start() {
 func (r *rig) elapsed() time.Duration { return time.Since(r.began) }
 
 // pass lets d go by, and all that follows from it happen.
-func (r *rig) pass(d time.Duration) {
-	synctest.Sleep(d)
-}
+func (r *rig) pass(d time.Duration) { synctest.Sleep(d) }
 
 // within returns a context with a deadline, and cancelAfter one that is cancelled.
 func (r *rig) within(d time.Duration) context.Context {
